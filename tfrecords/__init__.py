@@ -1,0 +1,1 @@
+"""Padded TFRecords of token ids: schema, sharded writer and tf.data reader. Numbers only."""

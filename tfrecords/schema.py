@@ -1,0 +1,44 @@
+"""One example as a `tf.train.Example` whose features are all lists of integers."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import tensorflow as tf
+
+BUCKET = 32  # `tokens` is padded with zeros to a multiple of this.
+
+
+@dataclass(frozen=True)
+class Record:
+    """Positions count tokens from the start of the example, and every end is exclusive."""
+
+    tokens: np.ndarray  # Word numbers from 1, note after note.
+    clause_ends: np.ndarray
+    sentence_ends: np.ndarray
+    note_ends: np.ndarray  # The last one is the example's length.
+    labels: np.ndarray
+    evidence: np.ndarray  # Rows of label, start, end, mention; stored flat.
+    example: int
+    patient: int
+
+
+def serialise(record: Record) -> bytes:
+    message = tf.train.Example()
+    features = message.features.feature
+    for field in fields(Record):
+        features[field.name].int64_list.value.extend(np.ravel(getattr(record, field.name)).tolist())
+    padding = -len(record.tokens) % BUCKET
+    features["tokens"].int64_list.value.extend([0] * padding)
+    return bytes(message.SerializeToString(deterministic=True))
+
+
+def example_number(serialised: tf.Tensor) -> tf.Tensor:
+    feature = {"example": tf.io.FixedLenFeature([], tf.int64)}
+    return tf.io.parse_example(serialised, feature)["example"]
+
+
+def parse(serialised: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+    """A batch of records, each field a ragged int32 tensor with one row for each record."""
+    features = {field.name: tf.io.RaggedFeature(tf.int64) for field in fields(Record)}
+    parsed = tf.io.parse_example(serialised, features)
+    return {name: tf.cast(values, tf.int32) for name, values in parsed.items()}
