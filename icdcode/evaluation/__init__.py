@@ -1,0 +1,1 @@
+"""Scoring: metrics, thresholds, intervals and the report of a run."""
