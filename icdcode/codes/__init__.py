@@ -1,0 +1,1 @@
+"""ICD systems: spelling, descriptions and hierarchy."""

@@ -1,0 +1,64 @@
+"""Opens a user's text file, gzipped or not, and words what can go wrong in reading it."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from icdcode.corpus.layout import STANDARD_INPUT
+from icdcode.errors import InputError
+from icdcode.notes import MAX_CHARACTERS
+
+# Room for the longest note with every character escaped as \uXXXX, and for its other fields.
+_MAX_LINE = 8 * MAX_CHARACTERS
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
+@contextmanager
+def decoding(name: str, codec: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not {codec.removesuffix('-sig')} text. Name its encoding, as in "
+            "--encoding=cp1252 (Windows) or --encoding=utf-16, or save it as UTF-8."
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{name} is damaged or cut short. Download or copy it again.") from None
+
+
+@contextmanager
+def open_text(path: Path, codec: str, newline: str | None = "") -> Iterator[IO[str]]:
+    """By default line ends stay as they are, so that offsets count the file's own characters."""
+    raw: Any
+    if str(path) == STANDARD_INPUT:
+        raw = io.FileIO(sys.stdin.fileno(), closefd=False)
+    else:
+        raw = gzip.open(path) if path.suffix.lower() == ".gz" else io.FileIO(path)  # noqa: SIM115
+    with (
+        decoding(name_of(path), codec),
+        io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), codec, newline=newline) as stream,
+    ):
+        yield stream
+
+
+def lines(stream: IO[str], name: str) -> Iterator[str]:
+    """The stream's lines, refusing an endless one before it fills the memory."""
+    while line := stream.readline(_MAX_LINE):
+        if len(line) == _MAX_LINE:
+            raise too_long(name)
+        yield line
+
+
+def too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: more than {MAX_CHARACTERS:,} characters, the limit for the notes of one "
+        "admission. Check that the file holds one note to a row, or shorten the notes."
+    )

@@ -1,0 +1,243 @@
+"""The one way in for notes: any source becomes a corpus of admissions and their labels."""
+
+import dataclasses
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from icdcode.codes.label import OTHER, Label, kind_of, parse, revision_of
+from icdcode.codes.resolve import Seen, Written, resolve
+from icdcode.corpus.codiesp import background_texts, read_codiesp
+from icdcode.corpus.export import join_code_table, read_export
+from icdcode.corpus.files import name_of
+from icdcode.corpus.grouping import Group, Grouping, Stored, admission_of
+from icdcode.corpus.json_lines import record_of
+from icdcode.corpus.label_table import read_label_table
+from icdcode.corpus.layout import Layout, locate
+from icdcode.corpus.mimic import join_mimic_codes, read_mimic
+from icdcode.corpus.record import Record
+from icdcode.corpus.source import MAX_LABELS, Source, Task
+from icdcode.corpus.spool import Spool
+from icdcode.errors import InputError
+from icdcode.notes import Admission
+
+UNCODED = "examples that were never coded"
+BLANK = "examples without text"
+DESCRIPTION_COLUMNS = ("description", "long title", "long description", "title", "name", "desc")
+
+_log = logging.getLogger(__name__)
+
+
+class Evidence(NamedTuple):
+    """Characters `[start:end]` of the admission's note number `note`."""
+
+    label: Label
+    note: int
+    start: int
+    end: int
+    mention: int  # The parts of a discontinuous span share it.
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    patient: str | None
+    split: str | None
+    labels: tuple[Label, ...] | None  # None: never coded.
+    evidence: tuple[Evidence, ...]
+    notes: list[Stored]
+
+    @property
+    def place(self) -> str:
+        return self.notes[0].place
+
+    @property
+    def text_key(self) -> int:
+        """Equal for identical texts, within this process."""
+        return hash(tuple(note.digest for note in self.notes))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Examples in input order. Their texts stay on disk until `admission` asks for one."""
+
+    examples: list[Example]
+    left_out: dict[str, int]
+    descriptions: dict[Label, str]
+    systems: tuple[str, ...]
+    format: str  # "demo", "codiesp", "mimic3", "mimic4" or "export".
+    cut_by_excel: int
+    codec: str
+    spool: Spool
+
+    @property
+    def has_patients(self) -> bool:
+        return any(example.patient for example in self.examples)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.format == "demo"
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for the same texts, labels, patients and splits, from whatever file."""
+        digest = hashlib.sha256()
+        patients: dict[str | None, int] = {None: 0}
+        for example in self.examples:
+            patient = patients.setdefault(example.patient, len(patients))
+            sizes = [note.size for note in example.notes]
+            digest.update(repr((patient, example.split, sizes)).encode())
+            digest.update(" ".join(map(":".join, sorted(example.labels or ()))).encode())
+            for note in example.notes:
+                digest.update(self.spool.read(note.start, note.size).encode())
+        return digest.hexdigest()
+
+    def admission(self, index: int) -> Admission:
+        example = self.examples[index]
+        return admission_of(example.id, example.notes, self.spool)
+
+
+def read_corpus(source: Source, *, labelled: bool, systems: Sequence[str] = ()) -> Corpus:
+    """Reads every note. `systems` are a trained model's, and settle `--code_system=auto`.
+
+    If `labelled`, examples without codes or text are left out and counted. Otherwise every
+    example stays, and has labels only if it came with codes that can be read.
+    """
+    source.check()
+    layout, systems = locate(source.notes, source.codes), source.systems(systems)
+    kinds = tuple(kind_of(system) for system in systems if system != OTHER) or source.kinds
+    grouping, cut = Grouping(Spool()), 0
+    for record in _records(layout, source, kinds, grouping.left_out, labelled):
+        grouping.add(record)
+        cut += len(record.text) == 32_767
+    if not grouping.groups:
+        raise InputError(f"{name_of(layout.root)} holds no notes.{_reasons(grouping.left_out)}")
+    if cut:
+        _log.warning(f"{cut:,} notes have exactly 32,767 characters: Excel has cut them short.")
+    grouping.order(source.date_order)
+    if layout.reader == "mimic":
+        join_mimic_codes(grouping, layout, source, kinds, labelled)
+    elif source.codes or source.codes_sheet:
+        join_code_table(grouping, source, kinds)
+
+    labels = _labels(grouping, source, systems, labelled)
+    examples = list(_examples(grouping, labels, source.evidence, labelled))
+    if not examples:
+        raise InputError(
+            f"{name_of(layout.root)} holds no coded notes.{_reasons(grouping.left_out)} Give "
+            'each note its "codes", or name a table of them with --codes, or check --code_system.'
+        )
+    systems = systems or tuple(sorted({label.system for label in labels.values() if label}))
+    descriptions = {}
+    if source.descriptions and systems:
+        path = Path(source.descriptions).expanduser()
+        descriptions = read_label_table(path, systems, DESCRIPTION_COLUMNS, codec=source.codec)
+    left_out = dict(+grouping.left_out)
+    return Corpus(
+        examples, left_out, descriptions, systems, layout.format, cut, source.codec, grouping.spool
+    )
+
+
+def group_notes(notes: Iterable[Mapping[str, Any]]) -> list[Admission]:
+    """Notes in the shape of JSON Lines, as admissions in time order. Nothing touches the disk."""
+    grouping = Grouping(Spool(in_memory=True))
+    for number, note in enumerate(notes, 1):
+        grouping.add(record_of(note, f"Note {number}"))
+    grouping.order("auto")
+    return [admission_of(g.id, g.notes, grouping.spool) for g in grouping.groups.values()]
+
+
+def unlabelled_texts(source: Source, task: Task, held_out: Iterable[Example] = ()) -> Iterator[str]:
+    """More text for word2vec: `--unlabelled`, and CodiEsp's background cases.
+
+    A note that repeats one of the `held_out` examples, or is about one of their patients, is
+    passed over.
+    """
+    held_out = list(held_out)
+    digests = {note.digest for example in held_out for note in example.notes}
+    patients = {example.patient for example in held_out}
+    layout = locate(source.notes, source.codes)
+    if layout.reader == "codiesp":
+        texts = background_texts(layout, source.language)
+        yield from (text for text in texts if hash(text.strip()) not in digests)
+    if task.unlabelled:
+        more = dataclasses.replace(source, notes=task.unlabelled, codes="", codes_sheet="")
+        for record in _records(locate(more.notes), more, more.kinds, Counter(), False):
+            if record.patient not in patients and hash(record.text.strip()) not in digests:
+                yield record.text
+
+
+def _records(
+    layout: Layout, source: Source, kinds: tuple[str, ...], left_out: Counter[str], labelled: bool
+) -> Iterator[Record]:
+    if layout.reader == "demo":
+        from icdcode.corpus.demo import generate
+
+        return (record_of(note, f"demo, note {n}") for n, note in enumerate(generate(), 1))
+    if layout.reader == "codiesp":
+        return read_codiesp(layout, source, kinds)
+    if layout.reader == "mimic":
+        return read_mimic(layout, source, kinds, left_out, labelled)
+    return read_export(layout, source, kinds, labelled)
+
+
+def _labels(
+    grouping: Grouping, source: Source, systems: Sequence[str], labelled: bool
+) -> dict[Written, Label | None]:
+    counts = Counter(code for group in grouping.groups.values() for code in group.codes or ())
+    if len(counts) > MAX_LABELS:
+        raise InputError(
+            f"{source.notes} has {len(counts):,} different codes, and the limit is "
+            f"{MAX_LABELS:,}. Check that the column of codes holds nothing else."
+        )
+    seen = {code: Seen(place, counts[code]) for code, place in grouping.first_place.items()}
+    both_kinds = len(set(source.kinds)) > 1
+    try:
+        return resolve(seen, systems, both_kinds=both_kinds, trusted=source.trust_codes)
+    except InputError as error:
+        if labelled:
+            raise
+        _log.warning(f"The codes that came with the notes are ignored. {error}")
+        return {}
+
+
+def _examples(
+    grouping: Grouping, labels: Mapping[Written, Label | None], evidence: bool, labelled: bool
+) -> Iterator[Example]:
+    chosen = next((revision_of(label.system) for label in labels.values() if label), "")
+    foreign = "examples coded in " + {"9": "ICD-10", "10": "ICD-9"}.get(
+        chosen, "the other revision"
+    )
+    for group in grouping.groups.values():
+        found = dict.fromkeys(map(labels.get, group.codes or ()))
+        is_foreign = None in found or (
+            not found and chosen in ("9", "10") and group.revision not in ("", chosen)
+        )
+        reason = UNCODED if group.codes is None else foreign if is_foreign else None
+        own = None if reason else tuple(filter(None, found))
+        if labelled and (reason or not group.notes[0].digest):
+            grouping.left_out[reason or BLANK] += 1
+            continue
+        spans = tuple(_evidence(group, own)) if evidence and own else ()
+        yield Example(group.id, group.patient or None, group.split, own, spans, group.notes)
+
+
+def _evidence(group: Group, labels: tuple[Label, ...]) -> Iterator[Evidence]:
+    """The spans of the example's own codes; a span of any other code is no evidence of them."""
+    mentions = [(i, mention) for i, note in enumerate(group.notes) for mention in note.mentions]
+    systems = sorted({label.system for label in labels}) if mentions else []
+    for number, (note, (code, parts)) in enumerate(mentions):
+        for system in systems:
+            label = parse(code.text, system)
+            if label and label in labels and code.kind in ("", kind_of(system) or code.kind):
+                yield from (Evidence(label, note, start, end, number) for start, end in parts)
+
+
+def _reasons(left_out: Mapping[str, int]) -> str:
+    counts = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    return f" Left out: {counts}." if counts else ""

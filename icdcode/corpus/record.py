@@ -1,0 +1,70 @@
+"""What every reader yields: one note, with its codes as the file has them."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from icdcode.codes.resolve import Written
+from icdcode.errors import InputError
+
+SPLITS = ("train", "dev", "test")
+_SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "development", "val", "valid", "validate", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+# How databases, R, pandas and spreadsheets write "no value".
+_MISSING = {"", "null", "na", "n/a", "#n/a", "nan", "nat", "none", "<na>", "\\n", "-"}
+_WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
+_ROUNDED_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
+
+
+class Mention(NamedTuple):
+    """Words behind a code, in one or several parts."""
+
+    code: Written
+    parts: tuple[tuple[int, int], ...]
+
+
+@dataclass(slots=True)
+class Record:
+    place: str  # The file and row, for messages.
+    text: str
+    id: str = ""
+    admission: str = ""
+    patient: str = ""
+    codes: list[Written] | None = None  # None: never coded.
+    time: str = ""
+    rank: tuple[int, ...] = ()  # Orders notes of the same time.
+    split: str | None = None
+    mentions: tuple[Mention, ...] = ()
+
+
+def cell(value: str) -> str:
+    """A cell without surrounding space, and empty if it stands for no value."""
+    value = value.strip()
+    return "" if value.lower() in _MISSING else value
+
+
+def identifier(value: str, place: str) -> str:
+    """An id from a table, where 123 may have been saved as 123.0."""
+    value = cell(value)
+    if value.isalnum():
+        return value
+    if _ROUNDED_NUMBER.fullmatch(value):
+        raise InputError(
+            f"{place}: a spreadsheet has rounded an id to scientific notation, so different ids "
+            "may look alike. Export the table again with its ids formatted as text."
+        )
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(value)) else value
+
+
+def split_named(name: str) -> str | None:
+    return _SPLIT_NAMES.get(name.lower())
+
+
+def split_of(value: str, place: str) -> str | None:
+    value = cell(value)
+    if value and not split_named(value):
+        raise InputError(f"{place}: the split must be train, dev or test, or left empty.")
+    return split_named(value)

@@ -1,0 +1,178 @@
+"""Chooses the labels to learn, and puts each example in a split."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from icdcode.codes.label import Label, category
+from icdcode.corpus.label_table import read_label_table
+from icdcode.corpus.read import Corpus, Example
+from icdcode.corpus.record import SPLITS
+from icdcode.corpus.source import Task
+from icdcode.corpus.split_lists import read_split_lists
+from icdcode.corpus.splits import carve
+from icdcode.errors import InputError
+
+TRAIN, DEV, TEST = range(3)
+_UNMARKED, _OUT = -1, -2
+
+UNLISTED = "examples in no list of --splits"
+COPIES = "examples whose text is also in a held-out split"
+NO_CHOSEN_LABEL = "examples with none of the chosen labels"
+
+
+@dataclass(frozen=True)
+class Selection:
+    examples: np.ndarray  # Indices into `corpus.examples`; the arrays below follow them.
+    labels: list[Label]  # Every label: the chosen first, and the most frequent first.
+    chosen: int
+    closed: bool  # Whether a flag fixed the set of labels.
+    targets: sparse.csr_matrix  # bool, (examples, labels)
+    patients: np.ndarray  # Group numbers. Patients who share a text share a number.
+    split: np.ndarray  # int8: TRAIN, DEV or TEST.
+    left_out: dict[str, int]  # The corpus's own counts too.
+
+
+def select(corpus: Corpus, task: Task) -> Selection:
+    examples, left_out = corpus.examples, Counter(corpus.left_out)
+    labels, targets = _targets(examples, task.level)
+    split = _marked(corpus, task)
+    left_out[UNLISTED] = int((split == _OUT).sum())
+    _refuse_shared_patients(examples, split)
+    copies = _copies(examples, split)
+    left_out[COPIES] = int(copies.sum())
+    split[copies] = _OUT
+    kept = np.flatnonzero(split != _OUT)
+    patients = _groups([examples[i] for i in kept])
+    split[kept] = _complete(split[kept], targets[kept], patients, task)
+
+    listed = _listed(corpus, task)
+    labels += sorted(listed - set(labels))
+    targets.resize(len(examples), len(labels))
+    counts = targets[(split != TEST) & ~copies].getnnz(axis=0)
+    if listed:
+        wanted = np.array([label in listed for label in labels])
+    elif task.min_count:  # Counted over every split, as the published benchmarks do.
+        wanted = targets.getnnz(axis=0) >= task.min_count
+    else:
+        wanted = counts > 0
+    order = np.lexsort((-counts, ~wanted))
+    chosen = min(int(wanted.sum()), task.top or len(labels))
+    if not chosen:
+        remedy = "Lower --min_count." if task.min_count else "Check the codes and --kinds."
+        raise InputError(f"No label is left to learn from the training notes. {remedy}")
+    targets = targets[kept][:, order]
+    targets.sort_indices()
+
+    stay = np.ones(len(kept), bool)
+    if task.require_label:
+        stay = targets[:, :chosen].getnnz(axis=1) > 0
+        left_out[NO_CHOSEN_LABEL] = int((~stay).sum())
+    kept = kept[stay]
+    for part in (TRAIN, DEV):
+        if part not in split[kept]:
+            raise InputError(
+                f"No {SPLITS[part]} example has a chosen label. Add notes, choose more labels, "
+                "or pass --norequire_label."
+            )
+    return Selection(
+        examples=kept,
+        labels=[labels[i] for i in order],
+        chosen=chosen,
+        closed=bool(listed or task.top or task.min_count),
+        targets=targets[stay],
+        patients=patients[stay],
+        split=split[kept],
+        left_out=dict(+left_out),
+    )
+
+
+def _targets(examples: Sequence[Example], level: str) -> tuple[list[Label], sparse.csr_matrix]:
+    codes = {label for example in examples for label in example.labels or ()}
+    at_level = {label: category(label) if level == "category" else label for label in codes}
+    labels = sorted(set(at_level.values()))
+    column = {label: index for index, label in enumerate(labels)}
+    columns = np.fromiter((column[at_level[c]] for e in examples for c in e.labels or ()), np.int32)
+    starts = np.cumsum([0, *(len(example.labels or ()) for example in examples)])
+    shape = (len(examples), len(labels))
+    targets = sparse.csr_matrix((np.ones(len(columns), bool), columns, starts), shape=shape)
+    targets.sum_duplicates()
+    return labels, targets
+
+
+def _listed(corpus: Corpus, task: Task) -> set[Label]:
+    if not task.label_list or not corpus.systems:
+        return set()
+    table = read_label_table(Path(task.label_list).expanduser(), corpus.systems, codec=corpus.codec)
+    return {category(label) if task.level == "category" else label for label in table}
+
+
+def _marked(corpus: Corpus, task: Task) -> np.ndarray:
+    """The split that the user gave each example."""
+    number: dict[str | None, int] = {name: index for index, name in enumerate(SPLITS)}
+    if not task.splits:
+        return np.array([number.get(e.split, _UNMARKED) for e in corpus.examples], np.int8)
+    lists = read_split_lists(task.split_files(), corpus.codec)
+    split = np.array([number.get(lists.get(e.id), _OUT) for e in corpus.examples], np.int8)
+    if (split == _OUT).all():
+        raise InputError(
+            f"No admission in {', '.join(task.splits)} is in the corpus. Check that --splits "
+            "belongs to these notes and to this --code_system."
+        )
+    return split
+
+
+def _refuse_shared_patients(examples: Sequence[Example], split: np.ndarray) -> None:
+    first: dict[str, int] = {}
+    for index in np.flatnonzero(split >= 0).tolist():
+        if patient := examples[index].patient:
+            other = first.setdefault(patient, index)
+            if split[other] != split[index]:
+                raise InputError(
+                    f"{examples[other].place} is in {SPLITS[split[other]]} and "
+                    f"{examples[index].place} in {SPLITS[split[index]]}, but they are about the "
+                    "same patient. Put each patient in one split, or give no splits."
+                )
+
+
+def _copies(examples: Sequence[Example], split: np.ndarray) -> np.ndarray:
+    """Marks examples whose text the user also put in a later split, which keeps it."""
+    digests, text = np.unique([example.text_key for example in examples], return_inverse=True)
+    latest = np.full(len(digests), _OUT, np.int8)
+    np.maximum.at(latest, text, split)
+    return np.asarray((split >= 0) & (split < latest[text]))
+
+
+def _groups(examples: Sequence[Example]) -> np.ndarray:
+    """Numbers the sets of examples that a patient or an identical text ties together."""
+    first: dict[Hashable, int] = {}
+    ties = [
+        (first.setdefault(e.text_key, i), first.setdefault(e.patient, i) if e.patient else i)
+        for i, e in enumerate(examples)
+    ]
+    rows = np.arange(len(examples)).repeat(2)
+    graph = sparse.csr_matrix((np.ones(len(rows)), (rows, np.ravel(ties))), (len(examples),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _complete(
+    split: np.ndarray, targets: sparse.csr_matrix, patients: np.ndarray, task: Task
+) -> np.ndarray:
+    """Places unmarked examples with their patient or in train, then carves missing splits."""
+    unsplit = (split == _UNMARKED).all()
+    of_patient = np.full(patients.max() + 1, TRAIN, np.int8)
+    np.maximum.at(of_patient, patients, split)
+    split = np.where(split == _UNMARKED, of_patient[patients], split)
+    if TRAIN not in split:
+        raise InputError("No coded note is in the train split. Mark some, or give no splits.")
+    test_share = task.test_share if unsplit else 0
+    for part, share in ((TEST, test_share), (DEV, task.dev_share / (1 - test_share))):
+        if share and part not in split:
+            pool = np.flatnonzero(split == TRAIN)
+            split[pool[carve(targets[pool], patients[pool], share, task.split_seed)]] = part
+    return split

@@ -1,0 +1,42 @@
+"""Splits kept apart from the notes, such as those published with CAML and by Edin et al."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from icdcode.corpus.columns import find_columns, recognised
+from icdcode.corpus.record import identifier, split_named, split_of
+from icdcode.corpus.source import Source
+from icdcode.corpus.table import read_table
+from icdcode.errors import InputError
+
+
+def read_split_lists(paths: Sequence[Path], codec: str) -> dict[str, str]:
+    """The split of each admission id.
+
+    A file is a table with ids and a `split` column, as Edin et al.'s Feather files are, or a
+    list of ids whose name says the split, as CAML's `train_full_hadm_ids.csv` is.
+    """
+    source = Source()
+
+    def score(header: list[str]) -> int:
+        roles = recognised(header, source)
+        return len(roles) if roles & {"id", "admission"} else 0
+
+    splits: dict[str, str] = {}
+    for path in paths:
+        table = read_table(path, score, codec)
+        single = find_columns(table.header, source, table.name, notes=True).single
+        id_at = single.get("admission", single.get("id", 0))
+        named = {*filter(None, map(split_named, re.findall("[A-Za-z]+", path.name)))}
+        if "split" not in single and len(named) != 1:
+            raise InputError(
+                f"{path} has no columns headed id and split, and its name does not say train, "
+                "dev or test. Add the header, or rename the file."
+            )
+        for number, cells in table.rows:
+            place = f"{table.name}, row {number}"
+            split = split_of(cells[single["split"]], place) if "split" in single else min(named)
+            if split and splits.setdefault(identifier(cells[id_at], place), split) != split:
+                raise InputError(f"{place}: this id is in another split too. List it only once.")
+    return splits
