@@ -1,6 +1,5 @@
 """MIMIC-III and MIMIC-IV, as PhysioNet publishes them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,8 +18,6 @@ MARKED_WRONG = "notes marked as errors"
 NO_ADMISSION = "notes without an admission"
 NO_NOTE = "coded admissions without a note"
 
-# MIMIC-IV's placeholder, ___, holds no word.
-_PLACEHOLDER = re.compile(r"\[\*\*[^\]]{0,200}?\*\*\]")
 _FILE_CATEGORIES = {"discharge": "Discharge summary", "radiology": "Radiology"}
 
 
@@ -107,8 +104,7 @@ def _note(place: str, row: dict[str, str], admission: str) -> Record:
     sequence = identifier(row.get("noteseq") or row.get("rowid", ""), place)
     return Record(
         place,
-        # Spaces of the same length, so that offsets still point into the published text.
-        _PLACEHOLDER.sub(lambda match: " " * len(match[0]), row["text"]),
+        row["text"],  # As published: the token rules pass over de-identification placeholders.
         id=identifier(row.get("noteid") or row.get("rowid", ""), place),
         admission=admission,
         patient=identifier(row.get("subjectid", ""), place),

@@ -1,0 +1,35 @@
+"""Turns notes into padded TFRecords in --data_dir, and prints a summary to read before training.
+
+It takes icdcode.train's flags, so that one flagfile serves both. Of the model's, only --model,
+which picks the token rule, and --max_tokens matter here.
+"""
+
+from pathlib import Path
+
+from icdcode import cli, private
+from icdcode.corpus.source import Source, Task
+from icdcode.errors import InputError
+from icdcode.models import MODELS
+from icdcode.settings import Hyperparameters, Output
+
+
+def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> None:
+    source.check()
+    task.check()
+    if not output.data_dir and not output.run_dir:
+        raise InputError("Give --data_dir, a folder for the prepared notes.")
+    data_dir = output.folders()[1] if output.run_dir else Path(output.data_dir).expanduser()
+    private.check_folder(data_dir, "--data_dir")
+
+    from icdcode.prepared.build import prepare
+    from icdcode.prepared.summary import cut_short, render
+
+    summary = prepare(source, task, MODELS[hyper.model].rule, data_dir).summary
+    with private.claim_folder(data_dir, "--data_dir", wait=True):
+        cut = {"cut_short": cut_short(summary, hyper.max_tokens)}
+        private.write_json(data_dir / "summary.json", summary | cut)
+    print(render(summary, hyper.max_tokens))
+
+
+if __name__ == "__main__":
+    cli.run(__doc__, main, Source, Task, Hyperparameters, Output)
