@@ -2,6 +2,23 @@
 
 import os
 
-# TensorFlow and Keras read these when first imported, which every module here does lazily.
+from icdcode.api import fit, load
+from icdcode.errors import InputError
+from icdcode.notes import Admission, Note
+from icdcode.results import Code, Prediction, Span, StayStep
+
+__all__ = [
+    "Admission",
+    "Code",
+    "InputError",
+    "Note",
+    "Prediction",
+    "Span",
+    "StayStep",
+    "fit",
+    "load",
+]
+
+# TensorFlow and Keras read these when first imported, which nothing above does.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ["KERAS_BACKEND"] = "tensorflow"

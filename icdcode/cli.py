@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import signal
 import sys
 import textwrap
 import types
@@ -27,6 +28,7 @@ _DEFINE: dict[type, Callable[..., Any]] = {
 def run(doc: str | None, main: Callable[..., None], *groups: type[Options]) -> None:
     """Parses the command line into one instance of each group, and calls `main` with them."""
     os.umask(0o077)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that scratch files are removed.
     log = logging.StreamHandler()
     for package in ("icdcode", "tuning"):
         logger = logging.getLogger(package)

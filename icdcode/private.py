@@ -1,7 +1,9 @@
 """Output that only its owner can read, and that appears whole or not at all."""
 
+import hashlib
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,17 +26,22 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-@contextmanager
-def claim_folder(path: Path, flag: str) -> Iterator[Path]:
-    """Holds an output folder for this process alone, refusing one that holds someone's files."""
+def check_folder(path: Path, flag: str) -> None:
+    """Refuses an output folder that holds files which icdcode did not put there."""
     if path.is_file():
         raise InputError(f"{path} is a file. Give {flag} a folder.")
     names = {entry.name for entry in path.iterdir()} if path.exists() else set()
-    if names - FOLDER_FILES and not (names & {".icdcode"}):
+    if names - FOLDER_FILES and not names & {".icdcode", "run.json"}:
         raise InputError(f"{path} holds other files. Give {flag} a new or empty folder.")
+
+
+@contextmanager
+def claim_folder(path: Path, flag: str, wait: bool = False) -> Iterator[Path]:
+    """Holds an output folder for this process alone."""
+    check_folder(path, flag)
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     (path / ".icdcode").touch(mode=0o600)
-    lock = FileLock(make_folder(path) / ".lock", timeout=0, mode=0o600)
+    lock = FileLock(make_folder(path) / ".lock", timeout=-1 if wait else 0, mode=0o600)
     try:
         lock.acquire()
     except Timeout:
@@ -42,6 +49,8 @@ def claim_folder(path: Path, flag: str) -> Iterator[Path]:
             f"Another process is writing to {path}. Wait for it, or give {flag} another folder."
         ) from None
     try:
+        for left in path.glob(".partial-*"):  # By a process that was killed.
+            shutil.rmtree(left) if left.is_dir() else left.unlink()
         yield path
     finally:
         lock.release()
@@ -86,3 +95,8 @@ def read_json(path: Path, version: int, remedy: str) -> dict[str, Any]:
             "Upgrade icdcode."
         )
     return stored
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

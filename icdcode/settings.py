@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from icdcode.errors import InputError
@@ -51,7 +52,67 @@ class Hyperparameters(Options):
         if self.filter_size is not None and len(self.filter_size) != 1 and self.model != "kim_cnn":
             raise InputError(f"--model={self.model} takes one --filter_size.")
 
+    def files(self) -> dict[str, Path]:
+        """The files that these settings name, by flag. Each must exist."""
+        named = {"vectors": self.vectors, "label_weights": self.label_weights}
+        files = {name: Path(path) for name, path in named.items() if path and path != "causes"}
+        for name, path in files.items():
+            if not path.is_file():
+                raise InputError(f"{path} does not exist. Check --{name}.")
+        return files
+
     def resolved(self) -> dict[str, Any]:
         """Every setting that the model uses, with its default where none was given."""
         given = {k: v for k, v in dataclasses.asdict(self).items() if v is not None}
         return {"target_precision": None} | MODELS[self.model].defaults | given
+
+
+@dataclass(frozen=True)
+class Output(Options):
+    """The run."""
+
+    run_dir: str = option("", "Folder for the model, its metrics and TensorBoard's logs.")
+    data_dir: str = option("", "Folder for prepared notes. Default: the run's name plus .data.")
+    overwrite: bool = option(False, "Replaces a run that had other data or settings.")
+    folds: int = option(0, "Cross-validates over this many folds, by patient.", low=0, high=100)
+    tuned_on: str = option("", "Set by best.flags: a digest of the notes that a search saw.")
+    distribute: bool = option(False, "Shares each batch among all of this machine's GPUs.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.folds == 1:
+            raise InputError("--folds must be at least 2, or 0 for a single split.")
+
+    def folders(self) -> tuple[Path, Path]:
+        """The run folder and the data folder."""
+        if not self.run_dir:
+            raise InputError("Give --run_dir, a folder for the model.")
+        run_dir = Path(self.run_dir).expanduser()
+        data_dir = Path(self.data_dir or f"{run_dir.resolve()}.data").expanduser()
+        run, data = run_dir.resolve(), data_dir.resolve()
+        if data.is_relative_to(run) or run.is_relative_to(data):
+            raise InputError(
+                "--data_dir and --run_dir must lie outside each other: prepared data can be "
+                "turned back into notes, and a run folder is made to be handed on."
+            )
+        return run_dir, data_dir
+
+
+@dataclass(frozen=True)
+class Use(Options):
+    """The trained model."""
+
+    run_dir: str = option("", "The folder that icdcode.train wrote.")
+    threshold: float | None = option(
+        None, "Assigns codes from this probability, in place of the saved one.", low=1e-6, high=1
+    )
+    target_precision: float | None = option(
+        None, "Assigns codes at this precision, as measured on validation notes.", low=0.01, high=1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.run_dir:
+            raise InputError("Give --run_dir, the folder that icdcode.train wrote.")
+        if self.threshold is not None and self.target_precision is not None:
+            raise InputError("Give --threshold or --target_precision, not both.")

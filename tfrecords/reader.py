@@ -18,18 +18,18 @@ def in_order(shards: Sequence[Path], wanted: np.ndarray | None = None) -> tf.dat
     return records if wanted is None else _keep(records, wanted)
 
 
-def shuffled(shards: Sequence[Path], wanted: np.ndarray, seed: tf.Tensor) -> tf.data.Dataset:
+def shuffled(shards: Sequence[Path], wanted: np.ndarray, seed: int) -> tf.data.Dataset:
     """One pass over the wanted records, in an order that depends only on `seed`."""
-    files = tf.data.Dataset.from_tensor_slices([str(path) for path in shards])
-    files = files.shuffle(len(shards), seed, reshuffle_each_iteration=False)
-    records = files.interleave(tf.data.TFRecordDataset, cycle_length=_OPEN_SHARDS)
+    order = np.random.default_rng(seed).permutation([str(path) for path in shards])
+    records = tf.data.TFRecordDataset(order, num_parallel_reads=min(len(order), _OPEN_SHARDS))
     return _keep(records, wanted).shuffle(_SHUFFLE_RECORDS, seed, reshuffle_each_iteration=False)
 
 
 def _keep(records: tf.data.Dataset, wanted: np.ndarray) -> tf.data.Dataset:
-    mask = tf.constant(wanted)
+    masks = tf.data.Dataset.from_tensors(wanted).repeat()
+    return tf.data.Dataset.zip(records.batch(256), masks).map(_select).unbatch()
 
-    def keep(block: tf.Tensor) -> tf.Tensor:
-        return tf.boolean_mask(block, tf.gather(mask, example_number(block)))
 
-    return records.batch(256).map(keep).unbatch()
+@tf.function(autograph=False)
+def _select(block: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+    return tf.boolean_mask(block, tf.gather(wanted, example_number(block)))

@@ -42,3 +42,7 @@ def parse(serialised: tf.Tensor) -> dict[str, tf.RaggedTensor]:
     features = {field.name: tf.io.RaggedFeature(tf.int64) for field in fields(Record)}
     parsed = tf.io.parse_example(serialised, features)
     return {name: tf.cast(values, tf.int32) for name, values in parsed.items()}
+
+
+def parse_tokens(serialised: tf.Tensor) -> tf.RaggedTensor:
+    return tf.io.parse_example(serialised, {"tokens": tf.io.RaggedFeature(tf.int64)})["tokens"]

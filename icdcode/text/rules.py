@@ -1,6 +1,7 @@
 """Token rules as data. A rule is saved with the run, so a model reads alike on every machine."""
 
 import functools
+import hashlib
 import json
 import unicodedata
 from collections.abc import Mapping
@@ -39,8 +40,17 @@ class TokenRule:
     drop: str
     stems: tuple[tuple[str, str], ...]
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(a.tobytes() for a in self.to_arrays().values())).hexdigest()
+
     def to_arrays(self) -> dict[str, np.ndarray]:
-        patterns = {"name": self.name, "ignore": self.ignore, "drop": self.drop, "stems": self.stems}
+        patterns = {
+            "name": self.name,
+            "ignore": self.ignore,
+            "drop": self.drop,
+            "stems": self.stems,
+        }
         return {"fold": self.fold, "pause": self.pause, "patterns": np.array(json.dumps(patterns))}
 
     @classmethod

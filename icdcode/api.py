@@ -1,0 +1,97 @@
+"""The library calls behind the commands. Each checks its input before TensorFlow loads."""
+
+import dataclasses
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from icdcode import private
+from icdcode.corpus.source import Source, Task
+from icdcode.errors import InputError
+from icdcode.models import MODELS
+from icdcode.options import from_keywords
+from icdcode.quiet import import_tensorflow
+from icdcode.run_folder import read_run
+from icdcode.settings import Hyperparameters, Output, Use
+
+if TYPE_CHECKING:
+    from icdcode.coder import Coder
+
+_log = logging.getLogger(__name__)
+
+
+def load(
+    run_dir: str | Path, threshold: float | None = None, target_precision: float | None = None
+) -> "Coder":
+    """Loads a trained model. Either setting replaces the threshold that was saved with it."""
+    Use(str(run_dir), threshold, target_precision)
+    run = read_run(run_dir)
+    if target_precision is not None:
+        from icdcode.evaluation.thresholds import threshold_for
+
+        threshold = threshold_for(run.precision_curve, target_precision)
+    import_tensorflow()
+    from icdcode.coder import Coder
+
+    run = dataclasses.replace(run, threshold=threshold or run.threshold)
+    return Coder(Path(run_dir).expanduser(), run)
+
+
+def fit(**flags: Any) -> dict[str, Any]:
+    """`icdcode.train` from Python, with its flags as keywords. Returns `metrics.json`'s content."""
+    return train_model(*from_keywords(flags, Source, Task, Hyperparameters, Output))
+
+
+def train_model(
+    source: Source, task: Task, hyper: Hyperparameters, output: Output
+) -> dict[str, Any]:
+    run_dir, data_dir = output.folders()
+    private.check_folder(run_dir, "--run_dir")
+    hyper.files()
+    from_prepared = output.data_dir and not source.notes
+    if from_prepared and (unused := source.as_flags() + task.as_flags()):
+        raise InputError(f"{unused[0]} applies when notes are prepared. Give --notes too.")
+    if not from_prepared:
+        source.check()
+        task.check()
+    strategy = _strategy(hyper, output)
+
+    from icdcode.prepared.build import prepare
+    from icdcode.prepared.dataset import latest_dataset
+    from icdcode.prepared.summary import render
+
+    rule = MODELS[hyper.model].rule
+    dataset = (
+        latest_dataset(data_dir, rule) if from_prepared else prepare(source, task, rule, data_dir)
+    )
+    _log.info("%s", render(dataset.summary, hyper.max_tokens))
+    if output.folds:
+        from icdcode.training.folds import cross_validate
+
+        return cross_validate(
+            dataset,
+            hyper,
+            run_dir,
+            output.folds,
+            overwrite=output.overwrite,
+            tuned_on=output.tuned_on,
+            split_seed=dataset.task["split_seed"],
+        )
+    from icdcode.training.run import train_run
+
+    partition = dataset.partition()
+    return train_run(
+        dataset, partition, hyper, run_dir, overwrite=output.overwrite, strategy=strategy
+    )
+
+
+def _strategy(hyper: Hyperparameters, output: Output) -> Any:
+    if not (output.distribute or os.environ.get("TF_CONFIG")):
+        return None
+    if output.folds or not MODELS[hyper.model].neural:
+        raise InputError("--distribute and TF_CONFIG apply to one neural model, without --folds.")
+    import_tensorflow()
+    from icdcode.training.devices import choose_strategy
+
+    return choose_strategy()

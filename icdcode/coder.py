@@ -1,0 +1,237 @@
+"""A loaded model: the one path from text to codes, for every interface."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import keras
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from icdcode import spans
+from icdcode.arrays import read_arrays
+from icdcode.errors import InputError
+from icdcode.models.architecture import architecture
+from icdcode.models.stream import Tensors, gap_for
+from icdcode.notes import MAX_CHARACTERS, Admission, Note
+from icdcode.results import Code, Prediction, StayStep
+from icdcode.run_folder import MODEL, REMEDY, VOCABULARY, RunInfo
+from icdcode.scorer import BATCH_EXAMPLES, BATCH_TOKENS, FAST_FROM_TOKENS, Scorer, collect
+from icdcode.text.tokens import Tokeniser, Tokens
+from icdcode.text.vocabulary import Vocabulary
+
+T = TypeVar("T")
+Text = str | Note | Admission | Mapping[str, str]
+
+_BATCH_CHARACTERS = 7 * BATCH_TOKENS
+_REMEMBERED_SPELLINGS = 300_000  # Then the memory of words starts again, so that it stays flat.
+_THREADS = 2  # One batch is in Python while another is in TensorFlow.
+
+
+class _Read(NamedTuple):
+    notes: list[Note]
+    owner: np.ndarray  # Each note's example.
+    tokens: Tokens
+    tensors: Tensors
+
+
+class Coder:
+    """Made by `icdcode.load`. Threads may share one."""
+
+    def __init__(self, run_dir: Path, run: RunInfo) -> None:
+        self.run = run
+        self.vocabulary = Vocabulary.from_arrays(read_arrays(run_dir / VOCABULARY, REMEDY))
+        design = architecture(run.model)
+        network = keras.saving.load_model(run_dir / MODEL, compile=False)
+        self.scorer = Scorer(network, design, self.vocabulary.size, gap_for(run.settings))
+        words = [tf.TensorSpec([None], tf.string)]
+        self._encode = tf.function(self.vocabulary.encode, input_signature=words, autograph=False)
+        self._lock = threading.Lock()
+        self._forget_words()
+
+    def predict(self, texts: Text | Iterable[Text], top_k: int = 10) -> list[Prediction]:
+        """The `top_k` best codes of each text, and every assigned one in any case.
+
+        A text is a string, whose id is its place from "0"; a dict with `text` and `id`; a `Note`;
+        or an `Admission`. One with no words gets no codes.
+        """
+        items = [texts] if isinstance(texts, str | Note | Admission | Mapping) else texts
+        return list(self.stream(map(_admission, enumerate(items)), top_k))
+
+    def stream(self, admissions: Iterable[Admission], top_k: int = 10) -> Iterator[Prediction]:
+        """`predict` in bounded memory, in input order."""
+        for predictions in _each_batch(admissions, lambda batch: self._predict(batch, top_k)):
+            yield from predictions
+
+    def score(self, admissions: Iterable[Admission]) -> tuple[np.ndarray, sparse.csr_array]:
+        """The probabilities of trained labels, and of untrained ones where they are not tiny."""
+        batches = _each_batch(admissions, lambda b: self._read(b).tensors["probabilities"].numpy())
+        return collect(batches, self.run.trained, len(self.run.labels))
+
+    def stay(self, admission: Admission, top_k: int = 10) -> list[StayStep]:
+        """The codes after each note, as `predict` would give them for the notes so far."""
+        _characters(admission)
+        notes = admission.notes
+        if self.scorer.design.mergeable and notes:
+            steps = self._running_codes(notes, top_k)
+        else:
+            so_far = (Admission(admission.id, notes[: i + 1]) for i in range(len(notes)))
+            steps = [prediction["codes"] for prediction in self.stream(so_far, top_k)]
+        return [
+            {"id": admission.id, "after": note.id, "time": note.time, "codes": codes}
+            for note, codes in zip(notes, steps, strict=True)
+        ]
+
+    def warm(self) -> None:
+        """Traces and compiles ahead, so that the first requests are as quick as later ones."""
+        for words in [1, *range(FAST_FROM_TOKENS, BATCH_TOKENS * 5 // 4, 2000)]:
+            self.predict("a " * words)
+
+    def _predict(self, admissions: Sequence[Admission], top_k: int) -> list[Prediction]:
+        read = self._read(admissions)
+        probabilities = read.tensors["probabilities"].numpy()
+        labels, listed = self._rank(probabilities, top_k)
+        found = self._explain(read, labels)
+        codes = self._codes(
+            probabilities, labels, listed, found, read.owner[found.note], read.notes
+        )
+        return [{"id": a.id, "codes": own} for a, own in zip(admissions, codes, strict=True)]
+
+    def _running_codes(self, notes: Sequence[Note], top_k: int) -> list[list[Code]]:
+        """Reads each note once, and merges what the labels have pooled."""
+        read = self._read([Admission(note.id, (note,)) for note in notes])
+        probabilities = self.scorer.running(read.tensors, read.tokens.lengths)
+        labels, listed = self._rank(probabilities, top_k)
+        every = np.unique(np.append(labels[listed], labels[0, 0]))
+        found = self._explain(read, np.tile(every, (len(notes), 1)))
+        steps = []
+        for step in range(len(notes)):
+            ranked = (part[step : step + 1] for part in (probabilities, labels, listed))
+            steps += self._codes(*ranked, found, np.where(found.note <= step, 0, -1), read.notes)  # type: ignore[call-arg]
+        return steps
+
+    def _read(self, admissions: Sequence[Admission]) -> _Read:
+        notes = [note for admission in admissions for note in admission.notes]
+        owner = np.repeat(np.arange(len(admissions)), [len(a.notes) for a in admissions])
+        with self._lock:
+            if len(self._tokeniser) > _REMEMBERED_SPELLINGS:
+                self._forget_words()
+            tokens = self._tokeniser.split([note.text for note in notes])
+            if new := self._tokeniser.words[len(self._encoded) :]:
+                self._encoded = np.concatenate([self._encoded, self._encode(tf.constant(new))])
+            encoded = self._encoded.take(tokens.words, axis=0)
+        numbers = (tokens.breaks, tokens.lengths, owner, np.full(len(admissions), -1))
+        tensors = self.scorer.read(encoded, *(part.astype(np.int32) for part in numbers))
+        return _Read(notes, owner, tokens, tensors)
+
+    def _forget_words(self) -> None:
+        self._tokeniser = Tokeniser(self.vocabulary.rule)
+        self._encoded = np.zeros((1, 3), np.int64)
+
+    def _rank(self, probabilities: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each example's best labels in order, (batch, K), and which of them to list."""
+        if top_k < 0:
+            raise InputError(f"top_k must be at least 0; received {top_k}.")
+        counts = np.maximum((probabilities >= self.run.threshold).sum(axis=1), min(top_k, 2**31))
+        counts[~probabilities.any(axis=1)] = 0
+        most = int(np.clip(counts.max(), 1, probabilities.shape[1]))
+        labels = tf.math.top_k(probabilities, most).indices.numpy()
+        return labels, np.arange(most) < counts[:, None]
+
+    def _explain(self, read: _Read, labels: np.ndarray) -> spans.Found:
+        candidates = self.scorer.explain(read.tensors, labels)
+        return spans.locate(candidates, read.tensors["positions"].numpy(), read.tokens)
+
+    def _codes(
+        self,
+        probabilities: np.ndarray,
+        labels: np.ndarray,
+        listed: np.ndarray,
+        found: spans.Found,
+        found_example: np.ndarray,
+        notes: Sequence[Note],
+    ) -> list[list[Code]]:
+        """`found_example` is each candidate's row of `probabilities`, or -1 for none."""
+        examples, labels = np.nonzero(listed)[0], labels[listed]
+        values = probabilities[examples, labels]
+        assigned = values >= self.run.threshold
+        keys = np.full((len(probabilities) + 1, probabilities.shape[1]), -1, np.int32)
+        keys[examples, labels] = np.arange(len(labels))
+        limits = np.where(assigned, spans.MOST_SPANS, spans.MOST_SPANS_UNASSIGNED)
+        key = keys[found_example, found.label]
+        evidence = spans.best_spans(found, key, limits, notes, self.vocabulary.rule)
+
+        codes: list[list[Code]] = [[] for _ in probabilities]
+        names, descriptions = self.run.labels, self.run.descriptions
+        columns = (examples, labels, values.astype(np.float64).round(8), assigned)
+        for example, label, value, is_assigned, own in zip(
+            *(column.tolist() for column in columns), evidence, strict=True
+        ):
+            codes[example].append(
+                {
+                    "code": names[label].code,
+                    "system": names[label].system,
+                    "description": descriptions[label],
+                    "probability": value,
+                    "assigned": is_assigned,
+                    "evidence": own,
+                }
+            )
+        return codes
+
+
+def _admission(numbered: tuple[int, Text]) -> Admission:
+    place, item = numbered
+    if isinstance(item, Admission):
+        return item
+    if isinstance(item, Mapping):
+        item = Note(str(item.get("id", place)), item.get("text"))  # type: ignore[arg-type]
+    note = item if isinstance(item, Note) else Note(str(place), item)
+    if not isinstance(note.text, str):
+        raise InputError(f"Text {place} must be a string; received {type(note.text).__name__}.")
+    return Admission(note.id, (note,))
+
+
+def _characters(admission: Admission) -> int:
+    size = sum([len(note.text) for note in admission.notes])
+    if size > MAX_CHARACTERS:
+        raise InputError(
+            f"Example {admission.id!r} has {size:,} characters, and the limit is "
+            f"{MAX_CHARACTERS:,}. Split it."
+        )
+    return size + 200 * len(admission.notes)  # Each note is padded.
+
+
+def _batches(admissions: Iterable[Admission]) -> Iterator[list[Admission]]:
+    batch: list[Admission] = []
+    total = 0
+    for admission in admissions:
+        size = _characters(admission)
+        if batch and (total + size > _BATCH_CHARACTERS or len(batch) == BATCH_EXAMPLES):
+            yield batch
+            batch, total = [], 0
+        batch.append(admission if admission.notes else Admission(admission.id, (Note("", ""),)))
+        total += size
+    if batch:
+        yield batch
+
+
+def _each_batch(
+    admissions: Iterable[Admission], work: Callable[[list[Admission]], T]
+) -> Iterator[T]:
+    """Does the first batch here, which traces the model, and the rest a few at a time."""
+    batches = _batches(admissions)
+    if (first := next(batches, None)) is not None:
+        yield work(first)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[T]] = deque()
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

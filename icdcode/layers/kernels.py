@@ -1,0 +1,59 @@
+"""When the layers' inner loops run under XLA, and the few shapes that they are padded to."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import tensorflow as tf
+
+_COMPILED = ContextVar("compiled", default=False)
+
+
+@contextmanager
+def compiled(enabled: bool = True) -> Iterator[None]:
+    """Code traced in this block uses XLA, which pays from some thousands of tokens a call.
+
+    It is off elsewhere: a first small call stays quick, and an export runs without XLA.
+    """
+    token = _COMPILED.set(enabled)
+    try:
+        yield
+    finally:
+        _COMPILED.reset(token)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks gathers and elementwise work to fuse. Large products are faster outside XLA."""
+    fused = tf.function(function, jit_compile=True, autograph=False)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return (fused if _COMPILED.get() else function)(*arguments)
+
+    return call
+
+
+def with_gradient(
+    forward: Callable[..., tf.Tensor], backward: Callable[..., Any], *inputs: tf.Tensor
+) -> tf.Tensor:
+    """`forward(*inputs)`, whose gradients are `backward(upstream, output, *inputs)`."""
+
+    @tf.custom_gradient
+    def call(*inputs: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        # Unwatched, or TensorFlow would also differentiate the kernels and keep their intermediates.
+        values = [tf.stop_gradient(tensor) for tensor in inputs]
+        output = forward(*values)
+        return output, lambda up: backward(tf.convert_to_tensor(up), output, *values)
+
+    return call(*inputs)
+
+
+def padded_size(size: tf.Tensor, step: int) -> tf.Tensor:
+    """Rounds up to one of four sizes an octave, at least `step` apart: XLA compiles each shape."""
+    if not _COMPILED.get():
+        return size
+    powers = tf.constant([step << shift for shift in range(16)])
+    step = tf.reduce_max(tf.where(4 * powers <= size, powers, step))
+    return (size + step - 1) // step * step

@@ -1,0 +1,41 @@
+"""The thesis's model: one convolution, then attention and an output for each label."""
+
+from typing import TYPE_CHECKING, Any
+
+import keras
+import tensorflow as tf
+
+from icdcode.layers.label_attention import AttentionLogits, LabelAttention
+from icdcode.layers.token_convolution import FilterTable, TokenConvolution
+from icdcode.models.architecture import Architecture, Candidates, assemble, chunk_peaks, word_table
+from icdcode.models.stream import Tensors
+
+if TYPE_CHECKING:
+    from icdcode.training.material import Material
+
+
+def build(material: "Material") -> keras.Model:
+    settings = material.settings
+    filters = FilterTable(settings["filter_size"][0], settings["num_filters"], material.bfloat16)
+    attention = LabelAttention(material.trained, name="attention")
+    output = AttentionLogits()
+
+    def read(rows: Any, stream: Tensors) -> Tensors:
+        features = TokenConvolution("tanh")(rows, stream["tokens"])  # H: (chunks, CHUNK, filters)
+        state = attention(features, stream["tokens"], stream["owner"], stream["examples"])
+        return {"features": features, "state": state}
+
+    table = word_table(0.3 * material.vectors(), settings["dropout"], filters)
+    network = assemble(table, read, lambda pooled: output(pooled["state"]))
+    output.bias.assign(material.log_odds)
+    return network
+
+
+def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:
+    """The windows that each label attends to."""
+    labels = tf.gather(labels, batch["owner"])
+    scores = network.get_layer("reader").get_layer("attention").scores(batch["features"], labels)
+    return chunk_peaks(scores, batch, labels, network.get_layer("table").output.shape[1])
+
+
+ARCHITECTURE = Architecture(build, explain, mergeable=True)

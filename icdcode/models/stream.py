@@ -1,0 +1,95 @@
+"""The batch that every model reads: notes end to end, cut into chunks.
+
+Each note starts a new chunk and is followed by at least `gap` padding tokens, so no convolution
+crosses from one note to the next, and long and short notes mix with little waste.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from icdcode.layers.kernels import padded_size
+
+CHUNK = 32
+Tensors = dict[str, tf.Tensor]
+
+# A reader's inputs beside `rows`: name, shape after the first axis, and type.
+INPUTS = {
+    "tokens": ((CHUNK,), "int32"),  # Index into `rows`; 0 is padding.
+    "words": ((CHUNK,), "int32"),  # Number in the vocabulary; 0 is padding and 1 unknown.
+    "stems": ((CHUNK,), "int64"),  # Hashes, which unknown words have too; 0 is padding.
+    "roots": ((CHUNK,), "int64"),
+    "breaks": ((CHUNK,), "int32"),  # What ends here: 0 nothing, 1 a clause, 2 a sentence or note.
+    "owner": ((), "int32"),  # Each chunk's place in the batch, rising.
+    "chunk_keys": ((), "int32"),  # Dropout keys.
+    "example_keys": ((), "int32"),
+    "examples": ((), "int32"),  # Each example's number in the prepared data; -1 in prediction.
+}
+
+
+def gap_for(settings: Mapping[str, Any]) -> int:
+    """The padding after each note: more than any filter or phrase reaches."""
+    return max([8, *settings.get("filter_size", ())])
+
+
+def symbolic() -> dict[str, keras.KerasTensor]:
+    """Fresh Keras inputs for a stream. A model uses those that it needs."""
+    return {
+        name: keras.Input(shape, dtype=dtype, name=name) for name, (shape, dtype) in INPUTS.items()
+    }
+
+
+def pack(
+    encoded: tf.Tensor,
+    breaks: tf.Tensor,
+    lengths: tf.Tensor,
+    note_owner: tf.Tensor,
+    examples: tf.Tensor,
+    gap: int,
+) -> Tensors:
+    """Lays out tokens, given as `Vocabulary.encode` rows, of notes with these lengths.
+
+    Besides the inputs, `positions` holds the place of each token in the flattened stream.
+    """
+    chunks = (lengths + gap + CHUNK - 1) // CHUNK
+    shift = tf.cumsum(chunks * CHUNK - lengths, exclusive=True)
+    positions = tf.range(tf.size(breaks)) + spread(shift, lengths)
+    owner = spread(note_owner, chunks)
+    total = padded_size(tf.size(owner), 64)
+    owner = tf.pad(owner, [[0, total - tf.size(owner)]], constant_values=tf.size(examples) - 1)
+
+    def lay(values: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(tf.scatter_nd(positions[:, None], values, [total * CHUNK]), (-1, CHUNK))
+
+    words = lay(tf.cast(encoded[:, 0], tf.int32))
+    return {
+        "tokens": words,
+        "words": words,
+        "stems": lay(encoded[:, 1]),
+        "roots": lay(encoded[:, 2]),
+        "breaks": lay(breaks),
+        "owner": owner,
+        "chunk_keys": tf.zeros_like(owner),
+        "example_keys": tf.zeros_like(examples),
+        "examples": examples,
+        "positions": positions,
+    }
+
+
+def with_distinct(stream: Tensors) -> Tensors:
+    """Adds the stream's `distinct` words, padding first, and points `tokens` at them."""
+    distinct, tokens = tf.unique(tf.pad(tf.reshape(stream["words"], [-1]), [[1, 0]]))
+    distinct = tf.pad(distinct, [[0, padded_size(tf.size(distinct), 512) - tf.size(distinct)]])
+    return stream | {
+        "tokens": tf.reshape(tokens[1:], (-1, CHUNK)),
+        "distinct": distinct,
+        "word_keys": tf.zeros_like(distinct),
+    }
+
+
+def spread(values: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+    """`tf.repeat` for vectors, in a few cheap ops."""
+    ends = tf.cumsum(counts)
+    return tf.gather(values, tf.searchsorted(ends, tf.range(tf.reduce_sum(counts)), "right"))

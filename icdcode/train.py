@@ -1,0 +1,36 @@
+"""Trains a model on coded notes, evaluates it, and saves it in --run_dir.
+
+Run again after an interruption, it resumes.
+"""
+
+import shlex
+
+from icdcode import cli, run_folder
+from icdcode.api import train_model
+from icdcode.corpus.source import Source, Task
+from icdcode.settings import Hyperparameters, Output
+
+
+def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> None:
+    metrics = train_model(source, task, hyper, output)
+    run_dir = output.folders()[0]
+    if not metrics:  # A worker other than the chief.
+        return
+    if output.folds:
+        from icdcode.training.folds import describe_folds
+
+        print(describe_folds(metrics))
+        logs = run_dir
+    else:
+        from icdcode.evaluation.summary import headline
+
+        print(f"{headline(metrics)}\nReport:  {run_dir / 'report.html'}")
+        print(
+            f"Predict: python -m icdcode.predict --run_dir={shlex.quote(str(run_dir))} --notes=NOTES"
+        )
+        logs = run_dir / run_folder.TENSORBOARD
+    print(f"Curves:  tensorboard --logdir {shlex.quote(str(logs))}")
+
+
+if __name__ == "__main__":
+    cli.run(__doc__, main, Source, Task, Hyperparameters, Output)

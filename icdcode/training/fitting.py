@@ -1,0 +1,132 @@
+"""Builds a model, trains it, evaluates it and saves it."""
+
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from icdcode import private, run_folder
+from icdcode.arrays import write_arrays
+from icdcode.codes.catalogue import describe
+from icdcode.corpus.splits import Partition
+from icdcode.evaluation.metrics import measure
+from icdcode.evaluation.report import write_results
+from icdcode.evaluation.thresholds import choose_threshold, precision_curve
+from icdcode.models import MODELS
+from icdcode.models.architecture import Finished
+from icdcode.prepared.dataset import Dataset
+from icdcode.run_folder import MODEL, VOCABULARY, RunInfo
+from icdcode.training import loop
+from icdcode.training.board import Board
+from icdcode.training.checkpoint import Checkpoint
+from icdcode.training.label_weights import label_weights
+from icdcode.training.material import Material
+from icdcode.training.steps import Steps
+
+_log = logging.getLogger(__name__)
+
+
+def fit_and_save(
+    dataset: Dataset,
+    partition: Partition,
+    settings: dict[str, Any],
+    run_dir: Path,
+    identity: dict[str, Any],
+    resume: bool,
+    strategy: tf.distribute.Strategy | None,
+    chief: bool,
+) -> dict[str, Any]:
+    strategy = strategy or tf.distribute.get_strategy()
+    path = run_dir / run_folder.PROGRESS / "checkpoint.npz"
+    state = Checkpoint.load(path) if resume and path.exists() else Checkpoint()
+    resumed_from, earlier_seconds = len(state.history), state.seconds
+    if state.step:
+        _log.info("Resuming after epoch %d", resumed_from)
+
+    started = time.perf_counter()
+    keras.utils.clear_session()
+    keras.utils.set_random_seed(settings["seed"])
+    material = Material(dataset, partition, settings)
+    weights = label_weights(settings.get("label_weights"), material.labels)
+    with strategy.scope():
+        network = material.design.build(material)
+    board = Board(run_dir / run_folder.TENSORBOARD, settings) if chief else None
+    if MODELS[settings["model"]].neural:
+        loop.train(
+            Steps(network, material, strategy, weights), state, path if chief else None, board
+        )
+    if board is None:
+        return {}
+    finished = (material.design.finish or _as_trained)(network, material)
+    seconds = earlier_seconds + time.perf_counter() - started - material.embedding_seconds
+
+    threshold = choose_threshold(finished.held_out, settings["target_precision"])
+    scores = {"dev": finished.dev}
+    if len(partition.test):
+        scores["test"] = material.score(finished.network, partition.test)
+    metrics = {
+        "format_version": run_folder.FORMAT_VERSION,
+        "model": settings["model"],
+        "settings": settings,
+        "synthetic": dataset.synthetic,
+        "has_patients": dataset.has_patients,
+        "threshold": threshold,
+        **{split: measure(scored, threshold) for split, scored in scores.items()},
+        "history": state.history,
+        "best_epoch": state.best_epoch,
+        "resumed_from_epoch": resumed_from,
+        "seconds": {"embedding": material.embedding_seconds, "training": seconds},
+    }
+    for split, scored in scores.items():
+        board.record(f"final_{split}", state.best_epoch, metrics[split], scored)
+    board.close()
+
+    run = _save_model(run_dir, finished, material, threshold, identity)
+    reported = scores.get("test", finished.dev)
+    reported.save(run_dir / run_folder.SCORES)
+    counts = np.pad(material.counts, (0, len(material.untrained))).tolist()
+    write_results(run_dir, metrics, reported, threshold, run.labels, run.descriptions, counts)
+    private.write_json(run_dir / run_folder.METRICS, metrics)
+    return metrics
+
+
+def _as_trained(network: keras.Model, material: Material) -> Finished:
+    dev = material.score(network, material.partition.dev)
+    return Finished(network, dev, dev)
+
+
+def _save_model(
+    run_dir: Path,
+    finished: Finished,
+    material: Material,
+    threshold: float,
+    identity: dict[str, Any],
+) -> RunInfo:
+    """Writes all three files aside first, so that a full disk spares a model already there."""
+    staging, dataset = run_dir / run_folder.PROGRESS, material.dataset
+    finished.network.save(staging / MODEL)
+    write_arrays(staging / VOCABULARY, material.vocabulary.to_arrays(), compress=True)
+    labels = [*material.labels, *material.untrained]
+    run = RunInfo(
+        model=material.settings["model"],
+        settings=material.settings,
+        labels=labels,
+        descriptions=[dataset.descriptions.get(label) or describe(label) for label in labels],
+        trained=material.trained,
+        threshold=threshold,
+        precision_curve=precision_curve(finished.held_out),
+        synthetic=dataset.synthetic,
+        task=dataset.task,
+        corpus_digest=dataset.corpus_digest,
+        identity=identity,
+        checksums={name: private.file_digest(staging / name) for name in (MODEL, VOCABULARY)},
+    )
+    run_folder.write_run(staging, run)
+    for name in (MODEL, VOCABULARY, run_folder.RUN):
+        (staging / name).chmod(0o600)
+        (staging / name).replace(run_dir / name)
+    return run

@@ -1,0 +1,102 @@
+"""Training steps, for one device or many. Each depends only on the seed and its own number."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from icdcode.layers import kernels
+from icdcode.models.architecture import apply
+from icdcode.models.stream import Tensors
+from icdcode.training.adam import RowAdam
+from icdcode.training.batches import with_keys
+from icdcode.training.material import Material
+from tfrecords import reader
+
+_AVERAGE_EVERY = 4  # Steps. Averaging walks the whole table.
+
+
+class Steps:
+    """A network with its optimiser, the average of its weights, and its stream of batches."""
+
+    def __init__(
+        self,
+        network: keras.Model,
+        material: Material,
+        strategy: tf.distribute.Strategy,
+        label_weights: np.ndarray,
+    ) -> None:
+        self.network, self.material, self.strategy = network, material, strategy
+        self.label_weights = label_weights.astype(np.float32)
+        settings, design = material.settings, material.design
+        self.batcher = material.batcher  # Made now, since it cannot be made while tracing.
+        self.per_epoch = math.ceil(len(material.partition.train) / settings["batch_size"])
+        self.weights = [weight.value for weight in network.trainable_weights]
+        rates = [
+            settings["learning_rate"] * design.rates.get(weight.path.split("/")[-2], 1)
+            for weight in network.trainable_weights
+        ]
+        with strategy.scope():
+            self.adam = RowAdam(self.weights, rates, settings["l2"], design.weight_decay)
+            self.averages = [tf.Variable(w) for w in self.weights] if design.average_epochs else []
+        self.variables = [*self.weights, *self.adam.means, *self.adam.squares, *self.averages]
+        records = [tf.TensorSpec([], tf.int64), tf.TensorSpec([None], tf.string)]
+        self._slices = tf.function(self._make_slices, input_signature=records, autograph=False)
+        self._step = tf.function(self._take_step, autograph=False)
+        self._average = tf.function(self._take_average, autograph=False)
+
+    def run(self, first: int) -> Iterator[float]:
+        """Takes steps from number `first` to the end of its epoch, yielding each summed loss."""
+        material, settings = self.material, self.material.settings
+        epoch, done = divmod(first, self.per_epoch)
+        wanted = material.dataset.mask(material.partition.train)
+        seed = settings["seed"] * 1_000_003 + epoch + 1
+        records = reader.shuffled(material.dataset.shards, wanted, seed).batch(
+            settings["batch_size"]
+        )
+        with kernels.compiled(material.compiled):
+            batches = iter(records.skip(done).enumerate(first).map(self._slices).prefetch(2))
+            step = self._step.get_concrete_function(batches)
+        span = material.design.average_epochs * self.per_epoch
+        for taken in range(first + 1, (epoch + 1) * self.per_epoch + 1):
+            loss = float(step(batches))
+            if self.averages and (taken % _AVERAGE_EVERY == 0 or taken % self.per_epoch == 0):
+                self._average(tf.constant(min(1.0, _AVERAGE_EVERY / min(span, 1 + taken / 2))))
+            yield loss
+
+    def _make_slices(self, step: tf.Tensor, records: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        """Each replica's share of a batch. One with no example repeats one, at no weight."""
+        settings, replicas = self.material.settings, self.strategy.num_replicas_in_sync
+        size, slices = tf.size(records), []
+        for replica in range(replicas):
+            own = records[tf.minimum(replica, size - 1) :: replicas]
+            batch = self.batcher.labelled(own, settings["max_tokens"])
+            batch["counts"] = tf.cast(replica < size, tf.float32)
+            batch["size"] = tf.cast(size, tf.float32)
+            slices.append(with_keys(batch, settings["seed"], step))
+        return step, tuple(slices)
+
+    def _take_step(self, batches: Iterator[Any]) -> tf.Tensor:
+        step, slices = next(batches)
+        own = self.strategy.experimental_distribute_values_from_function(
+            lambda context: slices[context.replica_id_in_sync_group]
+        )
+        loss, gradients = self.strategy.run(self._gradients, args=(own,))
+        with self.strategy.scope():
+            self.adam.apply(gradients, step)
+        return self.strategy.reduce("SUM", loss, axis=None)
+
+    def _gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[Any]]:
+        with tf.GradientTape() as tape:
+            outputs = apply(self.network, batch, training=True)
+            losses = self.material.design.loss(outputs, batch, tf.constant(self.label_weights))
+            loss = tf.reduce_sum(losses) * batch["counts"]
+            mean = loss / batch["size"]
+        return loss, tape.gradient(mean, self.weights)
+
+    def _take_average(self, share: tf.Tensor) -> None:
+        for average, weight in zip(self.averages, self.weights, strict=True):
+            average.assign_add(share * (weight - average))
