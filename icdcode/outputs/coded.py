@@ -1,0 +1,31 @@
+"""What every output is written from: admissions, each with the model's answer and its audit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from icdcode.notes import Admission
+from icdcode.outputs.audit import Finding
+from icdcode.results import Prediction, StayStep
+
+
+@dataclass(frozen=True)
+class Coded:
+    admission: Admission
+    prediction: Prediction
+    steps: list[StayStep] | None = None  # Of a running stay; the last one is `prediction`.
+    audit: list[Finding] | None = None  # None where the input has no codes.
+
+
+@dataclass(frozen=True)
+class Results:
+    """A stream of coded admissions, with what a heading must know before the first arrives."""
+
+    coded: Iterable[Coded]
+    model: str
+    threshold: float
+    synthetic: bool
+    stay: bool = False
+    audited: bool = False
+
+
+SYNTHETIC = "This model was trained on synthetic notes. Its codes are not fit for real patients."

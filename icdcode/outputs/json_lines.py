@@ -1,0 +1,15 @@
+"""One JSON object a line: a prediction, or a step of a running stay."""
+
+from typing import BinaryIO
+
+import orjson
+
+from icdcode.outputs.coded import Results
+
+
+def write(results: Results, file: BinaryIO) -> None:
+    for coded in results.coded:
+        earlier = (coded.steps or [])[:-1]
+        audit = {} if coded.audit is None else {"audit": coded.audit}
+        for line in [*earlier, {**coded.prediction, **audit}]:
+            file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))

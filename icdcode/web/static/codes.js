@@ -1,0 +1,81 @@
+// The list of codes, each with its probability, its evidence and the reviewer's verdict.
+
+import { keyOf } from "./admission.js";
+import { byId, classes, html } from "./dom.js";
+
+export const percent = (probability) => `${Math.round(100 * probability)}%`;
+
+export function badges(code) {
+  const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
+  return [
+    code.system.endsWith("procedure") && badge("procedure"),
+    code.origin === "recorded" && code.assigned && badge("on record"),
+    code.origin === "recorded" && !code.assigned && code.in_model !== false && badge("on record, unsupported", "warning"),
+    code.in_model === false && badge("not in model"),
+  ];
+}
+
+function group(row) {
+  if (row.assigned) return "Suggested";
+  return row.origin ? "Added or on record" : "Less likely";
+}
+
+/** `place` is {key, quote}: the chosen code, and which of its spans is in view. */
+export function showCodes(admission, place, on) {
+  const list = byId("codes");
+  const hadFocus = list.contains(document.activeElement);
+  const rows = admission.rows;
+  const views = rows.flatMap((row, index) => {
+    const heading = (index === 0 || group(row) !== group(rows[index - 1])) && html("h3", {}, group(row));
+    const chosen = keyOf(row) === place.key;
+    const view = codeView(row, chosen ? place.quote : null, on);
+    view.tabIndex = chosen || (index === 0 && !place.key) ? 0 : -1;
+    return heading ? [heading, view] : [view];
+  });
+  const waiting = admission.answered !== admission.edits;
+  const hint = admission.blank ? "Codes appear here as you type, each with the words behind it." : "No code is suggested.";
+  list.replaceChildren(...(views.length ? views : [html("p", { class: "muted" }, waiting && !admission.blank ? "Reading…" : hint)]));
+  list.setAttribute("aria-busy", waiting);
+  if (hadFocus) focusCode({ preventScroll: true });
+}
+
+export function focusCode(options) {
+  byId("codes").querySelector('[tabindex="0"]')?.focus(options);
+}
+
+function codeView(row, quoteInView, on) {
+  const chosen = quoteInView !== null;
+  const button = (attributes, text, act) => {
+    const onclick = (event) => {
+      event.stopPropagation();
+      act();
+    };
+    return html("button", { ...attributes, tabindex: chosen ? 0 : -1, onclick }, text);
+  };
+  const verdict = (name, sign, accepted) => {
+    const pressed = row.accepted === accepted;
+    const attributes = { class: name.toLowerCase(), title: name, "aria-label": `${name} ${row.code}`, "aria-pressed": pressed };
+    return button(attributes, sign, () => on.decide(row, pressed ? undefined : accepted));
+  };
+  const quotes = row.evidence.map((span, index) => {
+    const words = span.note.text.slice(span.start, span.end);
+    return button({ class: classes({ "in-view": index === quoteInView }) }, words, () => on.choose(keyOf(row), index));
+  });
+  const share = row.probability === undefined ? "" : percent(row.probability);
+  const probability = html("span", { class: "probability" }, share);
+  probability.style.setProperty("--share", share);
+  const state = { code: true, accepted: row.accepted, rejected: row.accepted === false, unlikely: !row.assigned };
+  const label = [row.code, row.description, share, state.accepted && "accepted", state.rejected && "rejected"];
+  return html(
+    "div",
+    {
+      class: classes(state), role: "group", "aria-label": label.filter(Boolean).join(", "),
+      "aria-current": chosen, onclick: () => on.choose(keyOf(row)),
+    },
+    html("span", { class: "number" }, row.code),
+    html("span", { class: "description" }, row.description, ...badges(row)),
+    probability,
+    html("span", { class: "verdict" }, verdict("Accept", "✓", true), verdict("Reject", "✕", false)),
+    (row.assigned || row.accepted || chosen) && html("span", { class: "quotes" }, ...quotes),
+  );
+}
