@@ -24,6 +24,10 @@ _TITLES = {
 }
 _SHORT_TITLES = {"icd9_diagnosis": _ICD9 + "SHORT_DX.txt", "icd9_procedure": _ICD9 + "SHORT_SG.txt"}
 _DANGLING = re.compile(r"(,|\s+(of|to|with|without|in|into|from|on|using|and|or|due|by|the))+$")
+_CATCH_ALL = re.compile(
+    r"^(Other and unspecified|Other|Unspecified) |,? (unspecified( site| type)?|not elsewhere classified)$"
+)
+_VAGUE = re.compile("unspecified|other", re.IGNORECASE)
 
 
 def catalogue(system: str) -> dict[str, str]:
@@ -41,7 +45,7 @@ def describe(label: Label) -> str:
         tabular = _tabular()
         known = tabular.is_valid_item(label.code)
         return str(tabular.get_description(label.code)) if known else ""
-    return _shared_title([catalogue(label.system)[code] for code in completions(label)])
+    return _derived_title(label)
 
 
 def completions(label: Label) -> list[str]:
@@ -100,9 +104,19 @@ def _tabular() -> ModuleType:
     return importlib.import_module("simple_icd_10_cm")  # Parses 10 MB of XML on import.
 
 
-def _shared_title(titles: list[str]) -> str:
-    """The opening words that all the titles share, for a prefix that has no title of its own."""
-    if len(titles) == 1:
-        return titles[0]
+def _derived_title(label: Label) -> str:
+    """A title for a prefix, which the CMS files of ICD-9 and ICD-10-PCS do not list.
+
+    It is the opening words that its codes' titles share. In ICD-9, where they share less than
+    two, it is what the title of its catch-all code says besides "other" or "unspecified".
+    """
+    codes = completions(label)
+    titles = [catalogue(label.system)[code] for code in codes]
     words = os.path.commonprefix([re.findall(r",|\s*[^\s,]+", title) for title in titles])
-    return _DANGLING.sub("", "".join(words))
+    shared = _DANGLING.sub("", "".join(words))
+    if " " not in shared and label.system.startswith("icd9"):
+        for code, title in zip(codes, titles, strict=True):
+            rest = _CATCH_ALL.sub("", title)
+            if re.fullmatch(r"\.?(9|90|99)", code.removeprefix(label.code)) and rest != title:
+                return rest[:1].upper() + rest[1:] if not _VAGUE.search(rest) else shared
+    return "" if _VAGUE.fullmatch(shared) else shared

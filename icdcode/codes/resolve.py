@@ -13,6 +13,9 @@ from icdcode.errors import InputError
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(E[+-][0-9]+)?")
 _KEPT_ZERO = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]0")
 _CODE_LIKE = re.compile(r"[A-Za-z]?[0-9][0-9A-Za-z.,+-]{0,9}")
+NUMBERS = "numbers"  # The `column` of codes that were stored as numbers.
+MAX_LABEL_LENGTH = 100
+
 _AS_TEXT = "Export the codes again with their column formatted as text"
 
 
@@ -22,7 +25,8 @@ class Written(NamedTuple):
     text: str
     kind: str = ""
     revision: str = ""
-    exposed: bool = False  # Alone in a cell, where a spreadsheet may have taken it for a number.
+    # Set for a code alone in a cell, which a spreadsheet may have taken for a number.
+    column: str = ""
 
 
 class Seen(NamedTuple):
@@ -33,24 +37,30 @@ class Seen(NamedTuple):
 
 
 def resolve(
-    codes: Mapping[Written, Seen], systems: Sequence[str], *, both_kinds: bool, trusted: bool
+    codes: Mapping[Written, Seen], systems: Sequence[str], kinds: Sequence[str], *, trusted: bool
 ) -> dict[Written, Label | None]:
     """The label of each code, or None for a code of the revision that was not chosen.
 
-    `systems` are those chosen, all of one revision; with none, the codes decide. `both_kinds`
-    lets diagnoses and procedures share a column. `trusted` skips the search for lost zeros.
+    `systems` are those chosen, all of one revision; with none, the codes decide. `kinds` are
+    those wanted, and diagnoses, the default, give way to a corpus of procedures alone.
+    `trusted` skips the search for lost zeros.
     """
+    if long := [code for code in codes if len(code.text) > MAX_LABEL_LENGTH]:
+        raise InputError(
+            f"{_listed(long, codes)}: a code of more than {MAX_LABEL_LENGTH} characters. Check "
+            "that the column holds only codes, or name the right one with --code_columns."
+        )
     if OTHER in systems:
         return {code: Label(OTHER, code.text) for code in codes}
     fits = {code: _readings(code) for code in codes}
     if not systems and _opaque(fits):
         logging.getLogger(__name__).info("The codes are not ICD codes; they are kept as typed.")
-        return resolve(codes, [OTHER], both_kinds=False, trusted=True)
+        return resolve(codes, [OTHER], kinds, trusted=True)
     if systems:
         revision, kinds = revision_of(systems[0]), [kind_of(system) for system in systems]
     else:
         revision = _revision(fits, codes)
-        kinds = _kinds(fits, codes, revision, both_kinds)
+        kinds = _kinds(fits, codes, revision) if [*kinds] == ["diagnosis"] else kinds
 
     labels: dict[Written, Label | None] = {}
     misfits, doubles = [], []
@@ -154,11 +164,8 @@ def _kinds(
     fits: Mapping[Written, dict[str, Label]],
     codes: Mapping[Written, Seen],
     revision: str,
-    both_kinds: bool,
 ) -> list[str]:
     """The kinds that codes may have where the file does not say."""
-    if both_kinds:
-        return ["diagnosis", "procedure"]
     bare = {code: found for code, found in fits.items() if not code.kind}
     diagnosis, procedure = f"icd{revision}_diagnosis", f"icd{revision}_procedure"
     fitting = [sum(system in found for found in bare.values()) for system in (diagnosis, procedure)]
@@ -177,7 +184,7 @@ def _kinds(
 
 
 def _of_other_revision(
-    code: Written, readings: dict[str, Label], revision: str, kinds: list[str]
+    code: Written, readings: dict[str, Label], revision: str, kinds: Sequence[str]
 ) -> bool:
     if code.revision:
         return code.revision != revision
@@ -188,14 +195,16 @@ def _of_other_revision(
 
 
 def _lost_zeros(labels: Mapping[Written, Label | None]) -> list[Written]:
+    if all("." not in label.code for label in labels.values() if label):
+        return []  # Categories, which are meant to be incomplete.
+    # A column in which some number has kept a needless zero was never read as numbers.
+    intact = {"", *(code.column for code in labels if _KEPT_ZERO.fullmatch(code.text))}
     numbers = {
         code: label
         for code, label in labels.items()
-        if label and code.exposed and label.system.startswith("icd9") and code.text[0].isdigit()
+        if label and label.system.startswith("icd9") and code.text[0].isdigit()
+        if code.column not in intact
     }
-    kept_zero = any(_KEPT_ZERO.fullmatch(code.text) for code in numbers)
-    if kept_zero or all("." not in label.code for label in labels.values() if label):
-        return []  # The column is text, or holds only categories.
     dotted = any("." in code.text for code in labels)
     damaged = []
     for code, label in numbers.items():
@@ -215,7 +224,7 @@ def _misfit_error(
     codes: Mapping[Written, Seen],
     fits: Mapping[Written, dict[str, Label]],
     revision: str,
-    kinds: list[str],
+    kinds: Sequence[str],
 ) -> InputError:
     wanted = " or ".join([misfits[0].kind] if misfits[0].kind else kinds)
     remedies = []
@@ -225,7 +234,8 @@ def _misfit_error(
         )
     if any(revision_of(system) == revision for code in misfits for system in fits[code]):
         remedies.append("To learn both kinds of code, pass --kinds=diagnosis,procedure.")
-    remedies.append(f"Correct the codes, or pass --code_system={OTHER} to keep labels as typed.")
+    lead = "Otherwise correct" if remedies else "Correct"
+    remedies.append(f"{lead} the codes, or pass --code_system={OTHER} to keep labels as typed.")
     return InputError(
         f"{_listed(misfits, codes)}: not an ICD-{revision} {wanted} code. {' '.join(remedies)}"
     )

@@ -8,31 +8,38 @@ from icdcode.codes.resolve import Written
 from icdcode.corpus.record import cell
 
 _SEPARATORS = re.compile(r"[;,|\n\r\t]")
-_EMPTY_LISTS = ("[]", "{}")
+_DECIMAL_COMMA = re.compile(r"[0-9]{1,3},[0-9]{1,2}")
 _AS_FORMULA = re.compile(r'="(.*)"')
-
-
-def codes_in(value: str, kind: str = "", revision: str = "") -> list[Written] | None:
-    """None for an empty cell; `[]` stands for coded, with nothing to assign."""
-    value = cell(value)
-    return list(_split(value, kind, revision)) if value else None
+_KINDS = {
+    "procedure": re.compile(r"(icd[\W\d]*)?(proc|procedures?|pcs|px|pr)|icd\d+_procedure"),
+    "diagnosis": re.compile(r"(icd[\W\d]*)?(diag|diagnos[ie]s|dx)|icd\d+_diagnosis|icd\W*10\W*cm"),
+}
 
 
 @lru_cache(maxsize=1 << 16)
-def _split(value: str, kind: str, revision: str) -> tuple[Written, ...]:
+def codes_in(
+    value: str, kind: str = "", revision: str = "", column: str = "", opaque: bool = False
+) -> tuple[Written, ...] | None:
+    """None for an empty cell. A cell of `[]` was coded, with nothing to assign."""
+    if not (value := cell(value)):
+        return None
     # ="0389" and '0389 are how people keep a spreadsheet from reading a number.
     listed = _AS_FORMULA.sub(r"\1", value)
-    if listed[:1] + listed[-1:] in _EMPTY_LISTS:
+    if listed[:1] + listed[-1:] in ("[]", "{}"):
         listed = listed[1:-1]
-    if re.fullmatch(r"[0-9]{1,3},[0-9]{1,2}", listed):
-        return (Written(listed, kind, revision, True),)  # A decimal comma: one damaged code.
+    if _DECIMAL_COMMA.fullmatch(listed) and not opaque:  # One damaged code, not two.
+        return (Written(listed, kind, revision, column),)
     parts: list[str] = []
     for part in _SEPARATORS.split(listed):
-        # Spaces and slashes part ICD codes, but may belong to an opaque label.
+        # Spaces and slashes part ICD codes, but may belong to any other label.
         words = [word.strip("'\"") for word in re.findall(r"[^\s/]+", part)]
-        icd = all(any(parse(word, system) for system in ICD_SYSTEMS) for word in words)
-        parts += words if icd and not "".join(words).isalpha() else [part.strip().strip("'\"")]
-    return tuple(Written(part, kind, revision, part == value) for part in parts if cell(part))
+        icd = len(words) > 1 and not opaque and all(map(_is_icd, words))
+        parts += words if icd else [part.strip().strip("'\"")]
+    return tuple(
+        Written(part, kind, revision, column if part == value else "")
+        for part in parts
+        if cell(part)
+    )
 
 
 @lru_cache(maxsize=256)
@@ -40,6 +47,9 @@ def row_hints(kind: str, version: str) -> tuple[str, str]:
     """The kind and revision that a row's cells such as "PX", "ICD-10-PCS" or "9" give its code."""
     said = kind.strip().lower()
     revision = re.search(r"10|9", version or (said if "icd" in said else ""))
-    patterns = {"procedure": r"proc|pcs|^p[rx]?$", "diagnosis": r"diag|^dx?$"}
-    found = next((name for name, pattern in patterns.items() if re.search(pattern, said)), "")
+    found = next((name for name, pattern in _KINDS.items() if pattern.fullmatch(said)), "")
     return found, revision[0] if revision else ""
+
+
+def _is_icd(word: str) -> bool:
+    return not word.isalpha() and any(parse(word, system) for system in ICD_SYSTEMS)

@@ -48,8 +48,9 @@ class _Release:
                 raise InputError(f"{place}: not {width} columns. Download the release again.")
 
 
-def read_codiesp(layout: Layout, source: Source, kinds: tuple[str, ...]) -> Iterator[Record]:
+def read_codiesp(layout: Layout, source: Source) -> Iterator[Record]:
     """Where the release has no coded `test/`, its `dev/` is the test split."""
+    kinds = source.kinds
     with _release(layout) as release:
         parts = [part for part in SPLITS if f"{part}/{part}D.tsv" in release.names]
         for part in parts:
@@ -60,7 +61,12 @@ def read_codiesp(layout: Layout, source: Source, kinds: tuple[str, ...]) -> Iter
             # The spans are offsets into the Spanish text.
             spans = source.evidence and source.language == "es"
             mentions = _mentions(release, f"{part}/{part}X.tsv", kinds) if spans else {}
-            for name in release.cases(part, source.language):
+            if not (names := release.cases(part, source.language)):
+                raise InputError(
+                    f"{layout.root} has no {source.language} texts in {part}/. "
+                    "Download the release again."
+                )
+            for name in names:
                 case = PurePosixPath(name).stem
                 yield Record(
                     f"{layout.root}/{name}",

@@ -6,7 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from icdcode.codes.label import OTHER
+from icdcode.codes.resolve import NUMBERS, Written
+from icdcode.corpus.code_cells import codes_in, row_hints
 from icdcode.corpus.source import Source
+from icdcode.corpus.table import Number
 from icdcode.errors import InputError
 
 _NUMBER = "(id|no|num|nbr|number|key)"
@@ -45,7 +49,8 @@ _CODES = re.compile(
 
 class CodeColumn(NamedTuple):
     position: int
-    kind: str  # "" if the heading does not say.
+    kind: str  # This and the next are "" if the heading does not say.
+    revision: str
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,23 @@ class Columns:
     text: list[int]
     codes: list[CodeColumn]
     single: dict[str, int]
+    one_kind: bool  # Procedures alone need no --kinds.
 
     def get(self, role: str, cells: list[str]) -> str:
         return cells[self.single[role]] if role in self.single else ""
+
+    def codes_of(self, cells: list[str], source: Source) -> list[Written] | None:
+        """The row's codes of the wanted kinds, or None if it has no code of any kind."""
+        row_kind, row_revision = row_hints(self.get("kind", cells), self.get("revision", cells))
+        opaque, found = source.code_system == OTHER, None
+        for position, kind, revision in self.codes:
+            value, kind = cells[position], kind or row_kind
+            column = NUMBERS if isinstance(value, Number) else str(position)
+            codes = codes_in(value, kind, row_revision or revision, column, opaque)
+            if codes is not None:
+                found = found or []
+                found += codes if self.one_kind or source.reads(kind) else ()
+        return found
 
 
 def plain(heading: str) -> str:
@@ -67,72 +86,80 @@ def plain(heading: str) -> str:
 def recognised(header: list[str], source: Source) -> set[str]:
     """The roles that some cell of this row names, if it is the header."""
     names = [plain(cell) if len(cell) < 80 else "" for cell in header]
-    roles = {role for role in _HEADINGS if _matches(role, names, source)}
-    return roles | {"codes"} if _code_columns(header, source.code_columns) else roles
+    roles = {role for role in _HEADINGS if matches(role, names, source)}
+    return roles | {"codes"} if code_columns(header, source.code_columns) else roles
 
 
 def find_columns(header: list[str], source: Source, name: str, *, notes: bool) -> Columns:
     """The columns of a table of notes, or else of a separate table of codes."""
     names = [plain(cell) for cell in header]
     found = {}
-    for role in _HEADINGS if notes else ("id", "admission", "revision", "kind"):
-        found[role] = matches = _matches(role, names, source)
-        flagged = _flagged(role, source)
-        if notes and len(matches) < len(flagged):
+    for role in _HEADINGS if notes else _HEADINGS.keys() - {"text", "time"}:
+        found[role] = at = matches(role, names, source)
+        named = flagged(role, source)
+        # The table of codes may hold the patient and the split in the notes' place.
+        elsewhere = role != "text" and bool(source.codes or source.codes_sheet)
+        if notes and len(at) < len(named) and not elsewhere:
             raise InputError(
-                f"{name} has no column {', '.join(flagged)} for --{role}_column. "
-                f"Its columns are {listing(header)}."
+                f"{name} has no column {', '.join(named)} for --{role}_column."
+                + (f" Its columns are {listing(header)}." if header else "")
             )
-        if len(matches) > max(1, len(flagged)) and role in ("text", "admission", "patient"):
+        if len(at) > max(1, len(named)) and role in ("text", "admission", "patient"):
             raise InputError(
-                f"{name}: the {role} could be in any of {listing([header[i] for i in matches])}. "
+                f"{name}: the {role} could be in any of {listing([header[i] for i in at])}. "
                 f"Name the column with --{role}_column."
             )
+    if not notes and not found["kind"] and "type" in names:
+        found["kind"] = [names.index("type")]
     text = found.pop("text", [])
-    single = {role: matches[0] for role, matches in found.items() if matches}
+    single = {role: at[0] for role, at in found.items() if at}
     claimed = single.get("id", -1) in (single.get("admission"), single.get("patient"))
     if claimed and not source.id_column:
         del single["id"]
     taken = {*text, *single.values()}
-    codes = [c for c in _code_columns(header, source.code_columns) if c.position not in taken]
-    return Columns(text, codes, single)
+    codes = [c for c in code_columns(header, source.code_columns) if c.position not in taken]
+    unset = source.code_system == "auto" and source.kinds == Source().kinds
+    return Columns(text, codes, single, unset and {c.kind for c in codes} == {"procedure"})
 
 
 def listing(header: Sequence[str]) -> str:
-    return ", ".join(cell.strip() for cell in header if cell.strip())
+    """The headings, but for any so long that it may be a note in a row taken for the header."""
+    return ", ".join(cell.strip() for cell in header if 0 < len(cell.strip()) <= 40)
 
 
-def _flagged(role: str, source: Source) -> tuple[str, ...]:
+def flagged(role: str, source: Source) -> tuple[str, ...]:
     value = getattr(source, f"{role}_column", "")
     return value if isinstance(value, tuple) else (value,) if value else ()
 
 
-def _matches(role: str, names: list[str], source: Source) -> list[int]:
-    if flagged := _flagged(role, source):
-        return [names.index(plain(name)) for name in flagged if plain(name) in names]
+def matches(role: str, names: list[str], source: Source) -> list[int]:
+    if named := flagged(role, source):
+        return [names.index(plain(name)) for name in named if plain(name) in names]
     for pattern in _HEADINGS[role]:
         if found := [i for i, name in enumerate(names) if re.fullmatch(pattern, name)]:
             return found
     return []
 
 
-def _code_columns(header: list[str], patterns: Sequence[str]) -> list[CodeColumn]:
+def code_columns(header: list[str], patterns: Sequence[str]) -> list[CodeColumn]:
+    """The columns that match a pattern; without patterns, those that are named for codes."""
     globs = ["*".join(map(plain, pattern.split("*"))) for pattern in patterns]
-    columns, worded = [], []
-    for position, cell in enumerate(header):
-        name = plain(cell) if len(cell) < 80 else ""
+    names = [plain(cell) if len(cell) < 80 else "" for cell in header]
+    counting = "icd8" in names  # Then icd9 and icd10 are the ninth and tenth codes.
+    sure, worded = [], []
+    for position, name in enumerate(names):
         match = _CODES.fullmatch(name)
-        kind = ""
-        if match and (match["diagnosis"] or match["procedure"] or match["pcs"]):
-            kind = "diagnosis" if match["diagnosis"] else "procedure"
+        said = match.groupdict("") if match else dict.fromkeys(_CODES.groupindex, "")
+        kind = "procedure" if said["procedure"] or said["pcs"] else ""
+        kind = "diagnosis" if said["diagnosis"] else kind
+        revision = "" if counting else said["revision"] or said["later"]
+        column = CodeColumn(position, kind, revision)
         if globs:
-            if name and any(fnmatch.fnmatchcase(name, pattern) for pattern in globs):
-                columns.append(CodeColumn(position, kind))
-        elif match and (match["code"] or "icd" in name or (kind and match["n"])):
-            columns.append(CodeColumn(position, kind))
+            sure += [column] * any(name and fnmatch.fnmatchcase(name, glob) for glob in globs)
+        elif said["code"] or (match and "icd" in name) or said["diagnosis"] == "dx":
+            sure.append(column)
         elif kind:
-            worded.append((name, CodeColumn(position, kind)))
-    # "Diagnosis" beside "Diagnosis code" or "ICD code" holds words, and alone it holds codes.
-    named = {column.kind for column in columns if not header[column.position].strip()[-1].isdigit()}
-    columns += [c for name, c in worded if name.endswith(("dx", "px")) or not named & {"", c.kind}]
-    return sorted(columns)
+            worded.append(column)
+    # "Diagnosis" holds words if "Diagnosis code" or "ICD code" stands beside it, and else codes.
+    named = {c.kind for c in sure if not re.search("dx[0-9]*$", names[c.position])}
+    return sorted(sure + [c for c in worded if not named & {"", c.kind}])

@@ -7,11 +7,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from icdcode.corpus.layout import STANDARD_INPUT
 from icdcode.errors import InputError
 from icdcode.notes import MAX_CHARACTERS
+
+STANDARD_INPUT = "-"
 
 # Room for the longest note with every character escaped as \uXXXX, and for its other fields.
 _MAX_LINE = 8 * MAX_CHARACTERS
@@ -34,27 +35,26 @@ def decoding(name: str, codec: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged or cut short. Download or copy it again.") from None
 
 
-@contextmanager
-def open_text(path: Path, codec: str, newline: str | None = "") -> Iterator[IO[str]]:
-    """By default line ends stay as they are, so that offsets count the file's own characters."""
+def text_lines(path: Path, codec: str) -> Iterator[str]:
+    """Lines with their own line ends, so that offsets count the file's characters."""
     raw: Any
+    name = name_of(path)
     if str(path) == STANDARD_INPUT:
         raw = io.FileIO(sys.stdin.fileno(), closefd=False)
     else:
         raw = gzip.open(path) if path.suffix.lower() == ".gz" else io.FileIO(path)  # noqa: SIM115
     with (
-        decoding(name_of(path), codec),
-        io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), codec, newline=newline) as stream,
+        decoding(name, codec),
+        io.TextIOWrapper(io.BufferedReader(raw, 1 << 18), codec, newline="") as stream,
     ):
-        yield stream
-
-
-def lines(stream: IO[str], name: str) -> Iterator[str]:
-    """The stream's lines, refusing an endless one before it fills the memory."""
-    while line := stream.readline(_MAX_LINE):
-        if len(line) == _MAX_LINE:
-            raise too_long(name)
-        yield line
+        line = stream.readline(_MAX_LINE)
+        if line.count("\0") * 4 > len(line):  # UTF-16 without its mark passes for UTF-8.
+            raise UnicodeError
+        while line:
+            if len(line) == _MAX_LINE:
+                raise too_long(name)
+            yield line
+            line = stream.readline(_MAX_LINE)
 
 
 def too_long(place: str) -> InputError:

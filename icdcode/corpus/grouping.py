@@ -1,22 +1,25 @@
 """Gathers notes into admissions. Texts go to a spool, and only what describes them is held."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from icdcode.codes.resolve import Written
 from icdcode.corpus.files import too_long
-from icdcode.corpus.record import Mention, Record
+from icdcode.corpus.record import Mention, Record, split_of
 from icdcode.corpus.spool import Spool
 from icdcode.corpus.times import date_orders, in_time_order
 from icdcode.errors import InputError
 from icdcode.notes import MAX_CHARACTERS, Admission, Note
 
 REPEATED = "rows that repeat a note (its text counts once)"
+EMPTY = "empty notes in admissions that have others"
+_EXCEL_CELL = 32_767
 
 
 class Stored(NamedTuple):
-    """A note whose text is in the spool. `digest` is 0 for a blank text."""
+    """A note whose text is in the spool."""
 
     id: str
     time: str | None
@@ -24,7 +27,7 @@ class Stored(NamedTuple):
     place: str
     start: int
     size: int
-    digest: int
+    text_key: int
     mentions: tuple[Mention, ...]
 
 
@@ -35,24 +38,34 @@ class Group:
     id: str
     alone: bool
     patient: str = ""
-    split: str | None = None
+    split: str = ""
     characters: int = 0
     revision: str = ""  # Of its codes of any kind, where the source says.
     codes: list[Written] | None = None
     notes: list[Stored] = field(default_factory=list)
+    positions: dict[str | int, int] | None = None  # By id and by text, once there are several.
 
 
 class Grouping:
-    def __init__(self, spool: Spool) -> None:
-        self.spool = spool
+    """Splits matter only if `labelled`."""
+
+    def __init__(self, spool: Spool, *, labelled: bool) -> None:
+        self.spool, self.labelled = spool, labelled
         self.groups: dict[str, Group] = {}
         self.left_out: Counter[str] = Counter()
+        self.cut_by_excel = 0
         self.first_place: dict[Written, str] = {}
         self._shared: dict[Written, Written] = {}
+        self._by_text: dict[tuple[str, int], str] = {}
         self._rows = 0
 
     def add(self, record: Record) -> None:
         self._rows += 1
+        content = text_key(record.text)
+        if record.known_by_text and content and not record.admission:
+            record.id = self._by_text.setdefault(
+                (record.patient, content), record.id or str(self._rows)
+            )
         key = record.admission or record.id or str(self._rows)
         group = self.groups.get(key)
         if group is None:
@@ -62,19 +75,24 @@ class Grouping:
                 f"{record.place} and {group.notes[0].place} would share an id, though they name "
                 "no common admission. Give every note its own id, or every note an admission."
             )
-        for name in ("patient", "split"):
-            known, given = getattr(group, name), getattr(record, name)
-            if known and given and known != given:
-                raise InputError(
-                    f"{record.place}: the {name} differs from that of {group.notes[0].place}, "
-                    "which has the same admission or id. Correct one of them."
-                )
-            setattr(group, name, known or given)
+        self.identify(group, record.patient, record.split, record.place)
         if record.codes is not None:
             self.add_codes(group, record.codes, record.place)
-        self._add_note(group, record)
+        if not self._repeats(group, record, content):
+            self._store(group, record, content)
 
-    def add_codes(self, group: Group, codes: list[Written], place: str) -> None:
+    def identify(self, group: Group, patient: str, split: str, place: str) -> None:
+        split = split_of(split, place) if split and self.labelled else ""
+        for name, given in (("patient", patient), ("split", split)):
+            known = getattr(group, name)
+            if known and given and known != given:
+                raise InputError(
+                    f"{place}: the {name} differs from that of {group.notes[0].place}, which has "
+                    "the same admission or id. Correct one of them."
+                )
+            setattr(group, name, known or given)
+
+    def add_codes(self, group: Group, codes: Sequence[Written], place: str) -> None:
         if group.codes is None:
             group.codes = []
         for code in codes:
@@ -89,7 +107,7 @@ class Grouping:
         times = (note.time for group in self.groups.values() for note in group.notes if note.time)
         orders = date_orders(times, date_order)
         for group in self.groups.values():
-            notes = group.notes
+            notes, group.positions = group.notes, None
             if len(notes) == 1 and notes[0].id and not notes[0].time:
                 continue
             names = [group.id, *(f"{group.id}#{n}" for n in range(2, len(notes) + 1))]
@@ -98,35 +116,52 @@ class Grouping:
                 notes[i]._replace(id=notes[i].id or names[i], time=time) for i, time in timed
             ]
 
-    def _add_note(self, group: Group, record: Record) -> None:
-        text = record.text.strip()
-        digest = hash(text) if text else 0
-        for index, note in enumerate(group.notes):
-            same_id = bool(record.id) and note.id == record.id
-            if note.digest == digest or (same_id and not text):
-                if same_id or not record.id:
-                    mentions = tuple(dict.fromkeys(note.mentions + record.mentions))
-                    group.notes[index] = note._replace(mentions=mentions)
-                self.left_out[REPEATED] += 1
-                return
-            if same_id and note.digest:
-                raise InputError(
-                    f"{record.place}: the id is that of {note.place}, but the text differs. Give "
-                    "each note its own id, and notes that belong together the same admission "
-                    "(in a table, name that column with --admission_column)."
-                )
+    def _repeats(self, group: Group, record: Record, content: int) -> bool:
+        """Whether the admission has all that this row's text would add."""
+        if not group.notes:
+            return False
+        if not group.notes[0].text_key:  # Only empty notes so far.
+            group.notes.clear()
+            self.left_out[EMPTY] += 1
+            return False
+        if not content:
+            self.left_out[EMPTY] += 1
+            return True
+        if group.positions is None:
+            group.positions = {group.notes[0].id: 0, group.notes[0].text_key: 0}
+        same_text = group.positions.get(content)
+        same_id = group.positions.get(record.id) if record.id else None
+        if same_id not in (None, same_text):
+            raise InputError(
+                f"{record.place}: the id is that of {group.notes[same_id or 0].place}, but the "
+                "text differs. Give each note its own id, and notes that belong together the "
+                "same admission (in a table, name that column with --admission_column)."
+            )
+        if same_text is None:
+            group.positions |= {record.id: len(group.notes), content: len(group.notes)}
+            return False
+        note = group.notes[same_text]
+        if record.mentions and record.text == self.spool.read(note.start, note.size):
+            mentions = tuple(dict.fromkeys(note.mentions + record.mentions))
+            group.notes[same_text] = note._replace(mentions=mentions)
+        self.left_out[REPEATED] += 1
+        return True
+
+    def _store(self, group: Group, record: Record, content: int) -> None:
         group.characters += len(record.text)
         if group.characters > MAX_CHARACTERS:
             raise too_long(record.place)
-        if group.notes and not text:  # A row that only adds a code.
-            return
-        if group.notes and not group.notes[0].digest:
-            group.notes.clear()
+        self.cut_by_excel += len(record.text) == _EXCEL_CELL
         start, size = self.spool.append(record.text)
         time, rank, place = record.time or None, record.rank, record.place
         group.notes.append(
-            Stored(record.id, time, rank, place, start, size, digest, record.mentions)
+            Stored(record.id, time, rank, place, start, size, content, record.mentions)
         )
+
+
+def text_key(text: str) -> int:
+    """Equal for identical texts within one process, and 0 for a blank one."""
+    return hash(text.strip())
 
 
 def admission_of(id: str, notes: list[Stored], spool: Spool) -> Admission:

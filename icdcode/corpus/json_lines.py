@@ -1,38 +1,54 @@
 """Notes as JSON objects, one to a line."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import orjson
 
-from icdcode.codes.label import ICD_SYSTEMS, kind_of, revision_of
-from icdcode.codes.resolve import Written
+from icdcode.codes.label import ICD_SYSTEMS, OTHER, kind_of, revision_of
+from icdcode.codes.resolve import NUMBERS, Written
 from icdcode.corpus.code_cells import codes_in
-from icdcode.corpus.files import name_of
-from icdcode.corpus.record import Mention, Record, split_of
+from icdcode.corpus.columns import code_columns, flagged, matches, plain
+from icdcode.corpus.record import Mention, Record
+from icdcode.corpus.source import Source
 from icdcode.errors import InputError
 
+_KEYS = {"text", "id", "admission", "patient", "codes", "time", "split", "evidence"}
+_DEFAULTS = Source()
 
-def read_json_lines(text: Iterator[str], path: Path) -> Iterator[Record]:
-    name = name_of(path)
-    for number, line in enumerate(text, 1):
+
+def read_json(lines: Iterator[str], name: str, source: Source) -> Iterator[Record]:
+    """JSON Lines; or, read whole, one array of notes or one note spread over several lines."""
+    opaque, first = source.code_system == OTHER, True
+    for number, line in enumerate(lines, 1):
         if line.isspace():
             continue
-        place = f"{name}, line {number}"
+        whole = first and (line.lstrip().startswith("[") or line.strip() == "{")
+        first = False
         try:
-            note = orjson.loads(line.lstrip("\ufeff"))
+            value = orjson.loads("".join([line, *lines]) if whole else line.lstrip("\ufeff"))
         except orjson.JSONDecodeError as error:
             raise InputError(
-                f"{place}: not valid JSON at column {error.colno}. Write one object to a line, "
-                'as in {"id": "a1", "text": "..."}.'
+                f"{name}, line {number + whole * (error.lineno - 1)}: not valid JSON at column "
+                f'{error.colno}. Write one object to a line, as in {{"id": "a1", "text": "..."}}.'
             ) from None
-        yield record_of(note, place)
+        if whole and isinstance(value, list):
+            notes = [(note, f"{name}, note {index}") for index, note in enumerate(value, 1)]
+        else:
+            notes = [(value, f"{name}, line {number}")]
+        for note, place in notes:
+            record = record_of(note, place, source)
+            if record.codes and not opaque:
+                record.codes = [code for code in record.codes if source.reads(code.kind)]
+            yield record
 
 
-def record_of(note: Any, place: str) -> Record:
+def record_of(note: Any, place: str, source: Source = _DEFAULTS) -> Record:
     if not isinstance(note, Mapping):
         raise InputError(f'{place}: not a JSON object. Write one note to a line, with its "text".')
+    if not note.keys() <= _KEYS:
+        note = {**note, **{key: note[given] for key, given in _other_keys(tuple(note), source)}}
     text = note.get("text", False)
     if not isinstance(text, str | None):
         raise InputError(f'{place}: a note needs "text", as a string.')
@@ -43,11 +59,24 @@ def record_of(note: Any, place: str) -> Record:
         id=_field(note, "id", place),
         admission=_field(note, "admission", place),
         patient=_field(note, "patient", place),
-        codes=_codes(note.get("codes"), place),
+        codes=_codes(note.get("codes"), place, source.code_system == OTHER),
         time=_field(note, "time", place),
-        split=split_of(_field(note, "split", place), place),
+        split=_field(note, "split", place),
         mentions=_mentions(note.get("evidence") or [], len(text), place),
     )
+
+
+@lru_cache(maxsize=64)
+def _other_keys(keys: tuple[str, ...], source: Source) -> list[tuple[str, str]]:
+    """Keys such as `patient_id` that stand for a missing one, as they would in a table."""
+    names = list(map(plain, keys))
+    found = {role: matches(role, names, source) for role in _KEYS - {"codes", "evidence"}}
+    found["codes"] = [column.position for column in code_columns(list(keys), source.code_columns)]
+    return [
+        (role, keys[at[0]])
+        for role, at in found.items()
+        if len(at) == 1 and (role not in keys or flagged(role, source))
+    ]
 
 
 def _field(note: Mapping[str, Any], key: str, place: str) -> str:
@@ -59,11 +88,11 @@ def _field(note: Mapping[str, Any], key: str, place: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _codes(value: Any, place: str) -> list[Written] | None:
+def _codes(value: Any, place: str, opaque: bool) -> Sequence[Written] | None:
     if value is None:
         return None
     if isinstance(value, str):
-        return codes_in(value)
+        return codes_in(value, opaque=opaque)
     items = value if isinstance(value, list | tuple) else [value]
     return [code for item in items if item is not None and (code := _code(item, place)).text]
 
@@ -75,7 +104,7 @@ def _code(item: Any, place: str) -> Written:
     if isinstance(item, bool) or not isinstance(item, str | int | float):
         raise InputError(f'{place}: a code must be a string, as in "codes": ["427.31"].')
     kind, revision = (kind_of(system), revision_of(system)) if system in ICD_SYSTEMS else ("", "")
-    return Written(str(item).strip(), kind, revision, not isinstance(item, str))
+    return Written(str(item).strip(), kind, revision, "" if isinstance(item, str) else NUMBERS)
 
 
 def _mentions(items: Any, length: int, place: str) -> tuple[Mention, ...]:

@@ -1,12 +1,13 @@
 """A table that says something of each label: a list of labels, descriptions or weights."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from icdcode.codes.label import Label
+from icdcode.codes.label import OTHER, Label, kind_of, parse
 from icdcode.codes.resolve import Seen, Written, resolve
 from icdcode.corpus.code_cells import row_hints
-from icdcode.corpus.columns import find_columns, plain, recognised
+from icdcode.corpus.columns import CodeColumn, find_columns, plain, recognised
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
 from icdcode.errors import InputError
@@ -17,43 +18,46 @@ def read_label_table(
     systems: Sequence[str],
     value_columns: Sequence[str] = (),
     *,
-    codec: str = "utf-8-sig",
+    source: Source | None = None,
+    only_codes: bool = True,
 ) -> dict[Label, str]:
     """Each listed label of `systems`, with its cell in the first of `value_columns` that exists.
 
     Without a header, codes are the first column and values the second. With no `value_columns`
-    every value is "".
+    every value is "". `source` gives the encoding and `--trust_codes`. Unless `only_codes`, rows
+    that name no code, such as a code book's chapter headings, are passed over.
     """
-    source = Source()
+    usual, wanted = Source(), [plain(name) for name in value_columns]
+    source = source or Source(trust_codes=True)
 
     def score(header: list[str]) -> int:
-        named = set(map(plain, header)) & set(map(plain, value_columns))
-        return 1 + len(named) if "codes" in recognised(header, source) else 0
+        return ("codes" in recognised(header, usual)) + bool(set(map(plain, header)) & {*wanted})
 
-    table = read_table(path, score, codec)
-    columns = find_columns(table.header, source, table.name, notes=False)
-    code_at, kind = columns.codes[0] if columns.codes else (0, "")
+    table = read_table(path, score, source.codec)
+    columns = find_columns(table.header, usual, table.name, notes=False)
+    column = columns.codes[0] if columns.codes else CodeColumn(0, "", "")
     names = [plain(name) for name in table.header]
-    named = [names.index(plain(name)) for name in value_columns if plain(name) in names]
-    value_at = named[0] if named else 1 - code_at if len(names) in (0, 2) else None
-    values, seen = {}, {}
+    unnamed = [1 - column.position] if len(names) in (0, 2) else []
+    value_at = [names.index(name) for name in wanted if name in names] or unnamed
+    kinds = tuple(map(kind_of, systems))
+    values, seen, passed = {}, {}, 0
     for number, cells in table.rows:
-        place = f"{table.name}, row {number}"
-        if value_columns and (value_at is None or value_at >= len(cells)):
+        place, text = f"{table.name}, row {number}", cells[column.position].strip()
+        if wanted and (not value_at or value_at[0] >= len(cells)):
             raise InputError(
-                f"{place}: no {value_columns[0]}. Head the columns code and {value_columns[0]}."
+                f"{place} has no {value_columns[0]}. Head the columns code and {value_columns[0]}."
             )
-        if text := cells[code_at].strip():
-            row_kind, revision = row_hints(
-                columns.get("kind", cells), columns.get("revision", cells)
-            )
-            code = Written(text, row_kind or kind, revision, True)
+        kind, revision = row_hints(columns.get("kind", cells), columns.get("revision", cells))
+        code = Written(text, column.kind or kind, column.revision or revision, "code")
+        if not only_codes and not any(parse(text, system) for system in systems):
+            passed += 1
+        elif text and (code.kind in ("", *kinds) or OTHER in systems):
             seen.setdefault(code, Seen(place))
-            values[code] = cells[value_at].strip() if value_columns and value_at is not None else ""
-    labels = resolve(seen, systems, both_kinds=len(systems) > 1, trusted=True)
-    found = {
-        label: values[code] for code, label in labels.items() if label and label.system in systems
-    }
+            values[code] = cells[value_at[0]].strip() if wanted else ""
+    labels = resolve(seen, systems, kinds, trusted=source.trust_codes)
+    found = {label: values[code] for code, label in labels.items() if label}
     if not found:
         raise InputError(f"{path} lists no {' or '.join(systems)} code. Check the file.")
+    if passed:
+        logging.getLogger(__name__).info(f"{path}: {passed:,} rows name no code of this system.")
     return found

@@ -1,14 +1,16 @@
-"""Tells from names alone what `--notes` points at, and which files that means."""
+"""Tells what `--notes` points at, and which files that means, without reading the notes."""
 
+import gzip
+import os
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from icdcode.corpus.files import STANDARD_INPUT, decoding
 from icdcode.errors import InputError
 
 DEMO = "demo"
-STANDARD_INPUT = "-"
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -20,97 +22,106 @@ MIMIC_CODES = {"diagnosis": "diagnoses_icd", "procedure": "procedures_icd"}
 
 
 class Layout(NamedTuple):
-    """`reader` is "demo", "codiesp", "mimic" or "export"."""
-
-    reader: str
+    format: str  # "demo", "codiesp", "mimic3", "mimic4" or "export".
     root: Path
-    files: tuple[Path, ...]
-
-    @property
-    def format(self) -> str:
-        """The reader's name, with MIMIC's version: "mimic3" or "mimic4"."""
-        if self.reader != "mimic":
-            return self.reader
-        return "mimic3" if stem(self.files[0]) == "noteevents" else "mimic4"
+    files: Sequence[Path]
+    mimic_codes: Sequence[Path] = ()
 
 
 def locate(notes: str, codes: str = "") -> Layout:
     root = Path(notes).expanduser()
-    code_path = Path(codes).expanduser() if codes else None
     if notes == DEMO:
         return Layout("demo", root, ())
-    if notes == STANDARD_INPUT:
-        return Layout("export", root, ())
+    if root.suffix.lower() == ".zip" and root.is_file():
+        return _archive(root)
+    files = [] if notes == STANDARD_INPUT else _visible(root)
+    for marker in (path for path in files if path.parts[-2:] == ("train", "trainD.tsv")):
+        return Layout("codiesp", marker.parent.parent, _visible(marker.parent.parent))
+
+    given = Path(codes).expanduser() if codes else None
+    tables = _mimic_tables(_visible(given), MIMIC_CODES.values()) if given else []
+    if given and given.is_dir() and not tables:
+        raise InputError(
+            f"{given} holds no diagnoses_icd.csv.gz. Give --codes a table of codes, or the "
+            "folder of MIMIC's code tables, which in MIMIC-IV is hosp/."
+        )
+    if found := _mimic_tables(files, MIMIC_NOTES):
+        if not given:
+            folder = found[0].parent
+            beside = [*folder.glob("*.*"), *folder.parent.glob("hosp/*")]
+            tables = _mimic_tables(files, MIMIC_CODES.values()) or _mimic_tables(
+                beside, MIMIC_CODES.values()
+            )
+        return Layout("mimic3" if stem(found[0]) == "noteevents" else "mimic4", root, found, tables)
     if root.is_dir():
-        return _folder(root, code_path)
-    if root.suffix.lower() == ".zip":
-        if not zipfile.is_zipfile(root):
-            raise InputError(f"{root} is not a whole zip archive. Download or copy it again.")
-        with zipfile.ZipFile(root) as archive:
-            if any(name.endswith("trainD.tsv") for name in archive.namelist()):
-                return Layout("codiesp", root, (root,))
-        raise InputError(f"{root} is not the CodiEsp release. Unpack it and give --notes that.")
-    if stem(root) in MIMIC_NOTES and suffix(root) == ".csv":
-        beside = root.parent.parent / "hosp" if root.parent.name == "note" else root.parent
-        tables = _mimic_tables(code_path or beside, MIMIC_CODES.values())
-        if tables or stem(root) == "noteevents":
-            return Layout("mimic", root, (root, *tables))
-    return Layout("export", root, (root,))
+        others = [path for path in files if not (given and path.samefile(given))]
+        files = _export_files(root, [path for path in others if path not in tables])
+    return Layout("export", root, files, tables)
 
 
 def suffix(path: Path) -> str:
     """The suffix that names the format, in lower case and without `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1]  # noqa: PTH122
 
 
 def stem(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).stem
+    return path.name.lower().removesuffix(".gz").removesuffix(suffix(path))
 
 
-def _folder(root: Path, codes: Path | None) -> Layout:
-    for marker in (*root.glob("train/trainD.tsv"), *root.glob("*/train/trainD.tsv")):
-        return Layout("codiesp", marker.parent.parent, _visible(marker.parent.parent))
-    notes = _mimic_tables(root, MIMIC_NOTES)
-    tables = _mimic_tables(codes or root, MIMIC_CODES.values())
-    if notes and not tables and not codes and root.name == "note":
-        tables = _mimic_tables(root.parent / "hosp", MIMIC_CODES.values())
-    if notes and (tables or not codes or codes.is_dir()):
-        return Layout("mimic", root, (*notes, *tables))
-    if tables and not codes:
+def _archive(path: Path) -> Layout:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except zipfile.BadZipFile:
+        raise InputError(f"{path} is not a whole zip archive. Download or copy it again.") from None
+    if not any(name.endswith("train/trainD.tsv") for name in names):
+        raise InputError(f"{path} is not the CodiEsp release. Unpack it and give --notes that.")
+    return Layout("codiesp", path, (path,))
+
+
+def _export_files(root: Path, files: list[Path]) -> list[Path]:
+    if _mimic_tables(files, MIMIC_CODES.values()):
         raise InputError(
             f"{root} has MIMIC's codes but not its notes. Give --notes the folder that holds "
             "NOTEEVENTS.csv.gz or note/discharge.csv.gz, and --codes this one."
         )
-    files = [path for path in _visible(root) if not (codes and path.samefile(codes))]
-    texts = tuple(path for path in files if suffix(path) == ".txt")
-    parts = tuple(path for path in files if suffix(path) in JSON_SUFFIXES + TABLE_SUFFIXES)
+    texts = [path for path in files if suffix(path) == ".txt" and stem(path) != "readme"]
+    parts = [path for path in files if suffix(path) in JSON_SUFFIXES + TABLE_SUFFIXES]
     if not texts and not parts:
         raise InputError(f"{root} holds no notes: no .txt files, JSON Lines or tables.")
-    return Layout("export", root, texts if len(texts) >= len(parts) else parts)
+    return texts if len(texts) >= len(parts) else parts
 
 
-def _visible(root: Path) -> tuple[Path, ...]:
-    """The files under a folder, but for hidden ones and those that Office and macOS leave."""
-    return tuple(
-        path
-        for path in sorted(root.rglob("*"))
-        if not any(
-            part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(root).parts
-        )
-        and path.is_file()
-    )
+def _visible(root: Path) -> list[Path]:
+    """A file itself, or those under a folder but for hidden ones and what Office leaves."""
+    if not root.is_dir():
+        return [root]
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    files = []
+    for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        files += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))]
+    return files
 
 
-def _mimic_tables(root: Path, names: Iterable[str]) -> list[Path]:
-    """One file for each name found, looking as deep as PhysioNet's `wget` command puts them."""
-    paths = [root] if root.is_file() else []
-    for depth in range(6 if root.is_dir() else 0):
-        paths += sorted(root.glob("*/" * depth + "*.[cC][sS][vV]*"))
+def _mimic_tables(files: Sequence[Path], names: Iterable[str]) -> list[Path]:
+    """The file of each name that has MIMIC's header, the unpacked one if there are both."""
+    tables = sorted(path for path in files if suffix(path) == ".csv")
     found = []
     for name in names:
-        matches = [path for path in paths if stem(path) == name and suffix(path) == ".csv"]
-        nearest = [path for path in matches if len(path.parts) == len(matches[0].parts)]
-        if len({path.parent for path in nearest}) > 1:
-            raise InputError(f"Both {nearest[0]} and {nearest[-1]} could be meant. Name a folder.")
-        found += nearest[:1]
+        matches = [path for path in tables if stem(path) == name and _has_mimic_header(path)]
+        if len({path.parent for path in matches}) > 1:
+            raise InputError(
+                f"Both {matches[0]} and {matches[-1]} could be meant. Name one folder."
+            )
+        found += matches[:1]
     return found
+
+
+def _has_mimic_header(path: Path) -> bool:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with decoding(str(path), "utf-8"), opener(path, "rb") as file:
+        return b"hadm_id" in file.readline(1000).lower()

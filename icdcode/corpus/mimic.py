@@ -7,7 +7,7 @@ from pathlib import Path
 from icdcode.codes.resolve import Written
 from icdcode.corpus.columns import plain
 from icdcode.corpus.grouping import Grouping
-from icdcode.corpus.layout import MIMIC_CODES, MIMIC_NOTES, Layout, stem
+from icdcode.corpus.layout import MIMIC_CODES, Layout, stem
 from icdcode.corpus.record import Record, identifier
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
@@ -22,10 +22,10 @@ _FILE_CATEGORIES = {"discharge": "Discharge summary", "radiology": "Radiology"}
 
 
 def read_mimic(
-    layout: Layout, source: Source, kinds: tuple[str, ...], left_out: Counter[str], labelled: bool
+    layout: Layout, source: Source, left_out: Counter[str], need_codes: bool
 ) -> Iterator[Record]:
-    if labelled:
-        _code_tables(layout, kinds)  # Say what is missing before reading gigabytes.
+    if need_codes:
+        _code_tables(layout, source.kinds)  # Say what is missing before reading gigabytes.
     wanted = {plain(name) for name in source.note_categories}
     seen: dict[str, bool] = {}
 
@@ -34,7 +34,7 @@ def read_mimic(
             seen[category] = bool({plain(category), "all"} & wanted)
         return seen[category]
 
-    for path in (path for path in layout.files if stem(path) in MIMIC_NOTES):
+    for path in layout.files:
         whole = _FILE_CATEGORIES.get(stem(path))
         if whole and not is_wanted(whole) and path != layout.root:
             continue
@@ -55,12 +55,10 @@ def read_mimic(
         )
 
 
-def join_mimic_codes(
-    grouping: Grouping, layout: Layout, source: Source, kinds: tuple[str, ...], labelled: bool
-) -> None:
+def join_mimic_codes(grouping: Grouping, layout: Layout, source: Source) -> None:
     """An admission with codes of either kind was coded, even if it has none of the wanted kind."""
     without_note = set()
-    for kind, path in _code_tables(layout, kinds if labelled else ()).items():
+    for kind, path in _code_tables(layout, source.kinds if grouping.labelled else ()).items():
         for place, row in _rows(path, source.codec, "icd9code", "icdcode"):
             admission = identifier(row["hadmid"], place)
             code = row.get("icd9code", row.get("icdcode", "")).strip()
@@ -69,14 +67,14 @@ def join_mimic_codes(
                 without_note.add(admission)
             elif code:
                 revision = identifier(row.get("icdversion", "9"), place)
-                codes = [Written(code, kind, revision, True)] if kind in kinds else []
+                codes = [Written(code, kind, revision, kind)] if kind in source.kinds else []
                 grouping.add_codes(group, codes, place)
                 group.revision = revision
     grouping.left_out[NO_NOTE] = len(without_note)
 
 
 def _code_tables(layout: Layout, kinds: tuple[str, ...]) -> dict[str, Path]:
-    paths = {stem(path): path for path in layout.files}
+    paths = {stem(path): path for path in layout.mimic_codes}
     for kind in kinds:
         if MIMIC_CODES[kind] not in paths:
             raise InputError(

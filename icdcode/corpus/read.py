@@ -7,15 +7,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from icdcode.codes.label import OTHER, Label, kind_of, parse, revision_of
+from icdcode.codes.label import Label, kind_of, parse, revision_of
 from icdcode.codes.resolve import Seen, Written, resolve
+from icdcode.corpus.code_table import join_code_table, with_admissions
 from icdcode.corpus.codiesp import background_texts, read_codiesp
-from icdcode.corpus.export import join_code_table, read_export
+from icdcode.corpus.export import read_export
 from icdcode.corpus.files import name_of
-from icdcode.corpus.grouping import Group, Grouping, Stored, admission_of
+from icdcode.corpus.grouping import Group, Grouping, Stored, admission_of, text_key
 from icdcode.corpus.json_lines import record_of
 from icdcode.corpus.label_table import read_label_table
 from icdcode.corpus.layout import Layout, locate
@@ -28,7 +30,7 @@ from icdcode.notes import Admission
 
 UNCODED = "examples that were never coded"
 BLANK = "examples without text"
-DESCRIPTION_COLUMNS = ("description", "long title", "long description", "title", "name", "desc")
+_DESCRIPTIONS = ("description", "long title", "long description", "title", "name", "desc")
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +61,7 @@ class Example:
     @property
     def text_key(self) -> int:
         """Equal for identical texts, within this process."""
-        return hash(tuple(note.digest for note in self.notes))
+        return hash(tuple(note.text_key for note in self.notes))
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Corpus:
     systems: tuple[str, ...]
     format: str  # "demo", "codiesp", "mimic3", "mimic4" or "export".
     cut_by_excel: int
-    codec: str
+    source: Source
     spool: Spool
 
     @property
@@ -109,43 +111,47 @@ def read_corpus(source: Source, *, labelled: bool, systems: Sequence[str] = ()) 
     example stays, and has labels only if it came with codes that can be read.
     """
     source.check()
-    layout, systems = locate(source.notes, source.codes), source.systems(systems)
-    kinds = tuple(kind_of(system) for system in systems if system != OTHER) or source.kinds
-    grouping, cut = Grouping(Spool()), 0
-    for record in _records(layout, source, kinds, grouping.left_out, labelled):
+    layout, source = locate(source.notes, source.codes), source.settled(systems)
+    separate = bool(source.codes or source.codes_sheet) and not layout.mimic_codes
+    grouping = Grouping(Spool(), labelled=labelled)
+    records = _records(layout, source, grouping.left_out, labelled and not separate)
+    for record in with_admissions(records, source) if separate else records:
+        if separate or layout.mimic_codes:
+            record.codes = None
         grouping.add(record)
-        cut += len(record.text) == 32_767
     if not grouping.groups:
         raise InputError(f"{name_of(layout.root)} holds no notes.{_reasons(grouping.left_out)}")
-    if cut:
+    if (cut := grouping.cut_by_excel) and not labelled:  # Otherwise the summary says so.
         _log.warning(f"{cut:,} notes have exactly 32,767 characters: Excel has cut them short.")
     grouping.order(source.date_order)
-    if layout.reader == "mimic":
-        join_mimic_codes(grouping, layout, source, kinds, labelled)
-    elif source.codes or source.codes_sheet:
-        join_code_table(grouping, source, kinds)
+    if layout.mimic_codes:
+        join_mimic_codes(grouping, layout, source)
+    elif separate:
+        join_code_table(grouping, source)
 
-    labels = _labels(grouping, source, systems, labelled)
-    examples = list(_examples(grouping, labels, source.evidence, labelled))
+    labels = _labels(grouping, source)
+    examples = list(_examples(grouping, labels, source))
     if not examples:
         raise InputError(
             f"{name_of(layout.root)} holds no coded notes.{_reasons(grouping.left_out)} Give "
             'each note its "codes", or name a table of them with --codes, or check --code_system.'
         )
-    systems = systems or tuple(sorted({label.system for label in labels.values() if label}))
+    systems = source.systems() or sorted({label.system for label in labels.values() if label})
     descriptions = {}
     if source.descriptions and systems:
         path = Path(source.descriptions).expanduser()
-        descriptions = read_label_table(path, systems, DESCRIPTION_COLUMNS, codec=source.codec)
+        descriptions = read_label_table(
+            path, systems, _DESCRIPTIONS, source=source, only_codes=False
+        )
     left_out = dict(+grouping.left_out)
     return Corpus(
-        examples, left_out, descriptions, systems, layout.format, cut, source.codec, grouping.spool
+        examples, left_out, descriptions, tuple(systems), layout.format, cut, source, grouping.spool
     )
 
 
 def group_notes(notes: Iterable[Mapping[str, Any]]) -> list[Admission]:
     """Notes in the shape of JSON Lines, as admissions in time order. Nothing touches the disk."""
-    grouping = Grouping(Spool(in_memory=True))
+    grouping = Grouping(Spool(in_memory=True), labelled=False)
     for number, note in enumerate(notes, 1):
         grouping.add(record_of(note, f"Note {number}"))
     grouping.order("auto")
@@ -159,72 +165,77 @@ def unlabelled_texts(source: Source, task: Task, held_out: Iterable[Example] = (
     passed over.
     """
     held_out = list(held_out)
-    digests = {note.digest for example in held_out for note in example.notes}
+    digests = {note.text_key for example in held_out for note in example.notes}
     patients = {example.patient for example in held_out}
     layout = locate(source.notes, source.codes)
-    if layout.reader == "codiesp":
+    if layout.format == "codiesp":
         texts = background_texts(layout, source.language)
-        yield from (text for text in texts if hash(text.strip()) not in digests)
+        yield from (text for text in texts if text_key(text) not in digests)
     if task.unlabelled:
-        more = dataclasses.replace(source, notes=task.unlabelled, codes="", codes_sheet="")
-        for record in _records(locate(more.notes), more, more.kinds, Counter(), False):
-            if record.patient not in patients and hash(record.text.strip()) not in digests:
+        more = Source(task.unlabelled, encoding=source.encoding, language=source.language)
+        if Path(more.notes).suffix == layout.root.suffix:  # Likely the same export.
+            more = dataclasses.replace(source, notes=more.notes, codes="", codes_sheet="")
+        for record in _records(locate(more.notes), more, Counter(), False):
+            if record.patient not in patients and text_key(record.text) not in digests:
                 yield record.text
 
 
 def _records(
-    layout: Layout, source: Source, kinds: tuple[str, ...], left_out: Counter[str], labelled: bool
+    layout: Layout, source: Source, left_out: Counter[str], need_codes: bool
 ) -> Iterator[Record]:
-    if layout.reader == "demo":
+    if layout.format == "demo":
         from icdcode.corpus.demo import generate
 
         return (record_of(note, f"demo, note {n}") for n, note in enumerate(generate(), 1))
-    if layout.reader == "codiesp":
-        return read_codiesp(layout, source, kinds)
-    if layout.reader == "mimic":
-        return read_mimic(layout, source, kinds, left_out, labelled)
-    return read_export(layout, source, kinds, labelled)
+    if layout.format == "codiesp":
+        return read_codiesp(layout, source)
+    if layout.format == "export":
+        return read_export(layout, source, need_codes and not layout.mimic_codes)
+    return read_mimic(layout, source, left_out, need_codes)
 
 
-def _labels(
-    grouping: Grouping, source: Source, systems: Sequence[str], labelled: bool
-) -> dict[Written, Label | None]:
-    counts = Counter(code for group in grouping.groups.values() for code in group.codes or ())
-    if len(counts) > MAX_LABELS:
-        raise InputError(
-            f"{source.notes} has {len(counts):,} different codes, and the limit is "
-            f"{MAX_LABELS:,}. Check that the column of codes holds nothing else."
-        )
+def _labels(grouping: Grouping, source: Source) -> dict[Written, Label | None]:
+    counts = Counter(chain.from_iterable(group.codes or () for group in grouping.groups.values()))
     seen = {code: Seen(place, counts[code]) for code, place in grouping.first_place.items()}
-    both_kinds = len(set(source.kinds)) > 1
     try:
-        return resolve(seen, systems, both_kinds=both_kinds, trusted=source.trust_codes)
+        if (distinct := len({code.text for code in counts})) > MAX_LABELS:
+            raise InputError(
+                f"{source.codes or source.notes} has {distinct:,} different codes, and the limit "
+                f"is {MAX_LABELS:,}. Check that the column of codes holds nothing else."
+            )
+        return resolve(seen, source.systems(), source.kinds, trusted=source.trust_codes)
     except InputError as error:
-        if labelled:
+        if grouping.labelled:
             raise
         _log.warning(f"The codes that came with the notes are ignored. {error}")
         return {}
 
 
 def _examples(
-    grouping: Grouping, labels: Mapping[Written, Label | None], evidence: bool, labelled: bool
+    grouping: Grouping, labels: Mapping[Written, Label | None], source: Source
 ) -> Iterator[Example]:
-    chosen = next((revision_of(label.system) for label in labels.values() if label), "")
-    foreign = "examples coded in " + {"9": "ICD-10", "10": "ICD-9"}.get(
-        chosen, "the other revision"
-    )
+    systems = source.systems() or [label.system for label in labels.values() if label]
+    other = {"9": "10", "10": "9"}.get(revision_of(systems[0]) if systems else "")
     for group in grouping.groups.values():
         found = dict.fromkeys(map(labels.get, group.codes or ()))
-        is_foreign = None in found or (
-            not found and chosen in ("9", "10") and group.revision not in ("", chosen)
-        )
-        reason = UNCODED if group.codes is None else foreign if is_foreign else None
-        own = None if reason else tuple(filter(None, found))
-        if labelled and (reason or not group.notes[0].digest):
+        own, reason = tuple(filter(None, found)), ""
+        if group.codes is None:
+            reason = UNCODED
+        elif (None in found and not (own and _states_revisions(group))) or (
+            not own and group.revision == other
+        ):
+            reason = f"examples coded in ICD-{other}"
+        if grouping.labelled and (reason or not group.notes[0].text_key):
             grouping.left_out[reason or BLANK] += 1
             continue
-        spans = tuple(_evidence(group, own)) if evidence and own else ()
-        yield Example(group.id, group.patient or None, group.split, own, spans, group.notes)
+        spans = tuple(_evidence(group, own)) if source.evidence and not reason else ()
+        patient, split = group.patient or None, group.split or None
+        yield Example(group.id, patient, split, None if reason else own, spans, group.notes)
+
+
+def _states_revisions(group: Group) -> bool:
+    """If so, an admission coded in both keeps its codes of the chosen one."""
+    return all(code.revision for code in group.codes or ())
 
 
 def _evidence(group: Group, labels: tuple[Label, ...]) -> Iterator[Evidence]:

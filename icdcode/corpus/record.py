@@ -1,6 +1,8 @@
 """What every reader yields: one note, with its codes as the file has them."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,11 +35,12 @@ class Record:
     id: str = ""
     admission: str = ""
     patient: str = ""
-    codes: list[Written] | None = None  # None: never coded.
+    codes: Sequence[Written] | None = None  # None: never coded.
     time: str = ""
     rank: tuple[int, ...] = ()  # Orders notes of the same time.
-    split: str | None = None
+    split: str = ""  # As written.
     mentions: tuple[Mention, ...] = ()
+    known_by_text: bool = False  # One code to a row, and only the text says which note.
 
 
 def cell(value: str) -> str:
@@ -59,11 +62,12 @@ def identifier(value: str, place: str) -> str:
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(value)) else value
 
 
-def split_named(name: str) -> str | None:
-    return _SPLIT_NAMES.get(name.lower())
+def split_named(name: str) -> str:
+    """The split that a word stands for, or ""."""
+    return _SPLIT_NAMES.get(unicodedata.normalize("NFKC", name).lower().rstrip("."), "")
 
 
-def split_of(value: str, place: str) -> str | None:
+def split_of(value: str, place: str) -> str:
     value = cell(value)
     if value and not split_named(value):
         raise InputError(f"{place}: the split must be train, dev or test, or left empty.")

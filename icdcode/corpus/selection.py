@@ -40,16 +40,16 @@ class Selection:
 
 def select(corpus: Corpus, task: Task) -> Selection:
     examples, left_out = corpus.examples, Counter(corpus.left_out)
-    labels, targets = _targets(examples, task.level)
+    labels, targets = targets_of(examples, task.level)
     split = _marked(corpus, task)
     left_out[UNLISTED] = int((split == _OUT).sum())
-    _refuse_shared_patients(examples, split)
+    _follow_patients(examples, split)
+    kept = np.flatnonzero(split != _OUT)
+    patients = patient_groups([examples[i] for i in kept])
+    split[kept] = _complete(split[kept], targets[kept], patients, task)
     copies = _copies(examples, split)
     left_out[COPIES] = int(copies.sum())
-    split[copies] = _OUT
-    kept = np.flatnonzero(split != _OUT)
-    patients = _groups([examples[i] for i in kept])
-    split[kept] = _complete(split[kept], targets[kept], patients, task)
+    kept, patients = kept[~copies[kept]], patients[~copies[kept]]
 
     listed = _listed(corpus, task)
     labels += sorted(listed - set(labels))
@@ -77,8 +77,8 @@ def select(corpus: Corpus, task: Task) -> Selection:
     for part in (TRAIN, DEV):
         if part not in split[kept]:
             raise InputError(
-                f"No {SPLITS[part]} example has a chosen label. Add notes, choose more labels, "
-                "or pass --norequire_label."
+                f"No {SPLITS[part]} example is left: each repeats a held-out text or, under "
+                "--require_label, has no chosen label. Add notes, or choose more labels."
             )
     return Selection(
         examples=kept,
@@ -92,7 +92,8 @@ def select(corpus: Corpus, task: Task) -> Selection:
     )
 
 
-def _targets(examples: Sequence[Example], level: str) -> tuple[list[Label], sparse.csr_matrix]:
+def targets_of(examples: Sequence[Example], level: str) -> tuple[list[Label], sparse.csr_matrix]:
+    """The examples' labels at this level, sorted, and which examples have each."""
     codes = {label for example in examples for label in example.labels or ()}
     at_level = {label: category(label) if level == "category" else label for label in codes}
     labels = sorted(set(at_level.values()))
@@ -108,7 +109,9 @@ def _targets(examples: Sequence[Example], level: str) -> tuple[list[Label], spar
 def _listed(corpus: Corpus, task: Task) -> set[Label]:
     if not task.label_list or not corpus.systems:
         return set()
-    table = read_label_table(Path(task.label_list).expanduser(), corpus.systems, codec=corpus.codec)
+    table = read_label_table(
+        Path(task.label_list).expanduser(), corpus.systems, source=corpus.source
+    )
     return {category(label) if task.level == "category" else label for label in table}
 
 
@@ -117,7 +120,7 @@ def _marked(corpus: Corpus, task: Task) -> np.ndarray:
     number: dict[str | None, int] = {name: index for index, name in enumerate(SPLITS)}
     if not task.splits:
         return np.array([number.get(e.split, _UNMARKED) for e in corpus.examples], np.int8)
-    lists = read_split_lists(task.split_files(), corpus.codec)
+    lists = read_split_lists(task.split_files(), corpus.source.codec)
     split = np.array([number.get(lists.get(e.id), _OUT) for e in corpus.examples], np.int8)
     if (split == _OUT).all():
         raise InputError(
@@ -127,7 +130,8 @@ def _marked(corpus: Corpus, task: Task) -> np.ndarray:
     return split
 
 
-def _refuse_shared_patients(examples: Sequence[Example], split: np.ndarray) -> None:
+def _follow_patients(examples: Sequence[Example], split: np.ndarray) -> None:
+    """Refuses a patient in two splits, and puts unmarked examples in their patient's."""
     first: dict[str, int] = {}
     for index in np.flatnonzero(split >= 0).tolist():
         if patient := examples[index].patient:
@@ -138,17 +142,19 @@ def _refuse_shared_patients(examples: Sequence[Example], split: np.ndarray) -> N
                     f"{examples[index].place} in {SPLITS[split[index]]}, but they are about the "
                     "same patient. Put each patient in one split, or give no splits."
                 )
+    for index in np.flatnonzero(split == _UNMARKED).tolist():
+        split[index] = split[first.get(examples[index].patient or "", index)]
 
 
 def _copies(examples: Sequence[Example], split: np.ndarray) -> np.ndarray:
     """Marks examples whose text the user also put in a later split, which keeps it."""
-    digests, text = np.unique([example.text_key for example in examples], return_inverse=True)
-    latest = np.full(len(digests), _OUT, np.int8)
+    keys, text = np.unique([example.text_key for example in examples], return_inverse=True)
+    latest = np.full(len(keys), _OUT, np.int8)
     np.maximum.at(latest, text, split)
     return np.asarray((split >= 0) & (split < latest[text]))
 
 
-def _groups(examples: Sequence[Example]) -> np.ndarray:
+def patient_groups(examples: Sequence[Example]) -> np.ndarray:
     """Numbers the sets of examples that a patient or an identical text ties together."""
     first: dict[Hashable, int] = {}
     ties = [
@@ -163,7 +169,7 @@ def _groups(examples: Sequence[Example]) -> np.ndarray:
 def _complete(
     split: np.ndarray, targets: sparse.csr_matrix, patients: np.ndarray, task: Task
 ) -> np.ndarray:
-    """Places unmarked examples with their patient or in train, then carves missing splits."""
+    """Places unmarked examples with their group or in train, then carves missing splits."""
     unsplit = (split == _UNMARKED).all()
     of_patient = np.full(patients.max() + 1, TRAIN, np.int8)
     np.maximum.at(of_patient, patients, split)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from icdcode.codes.label import KINDS, OTHER, SYSTEMS, kind_of, revision_of
-from icdcode.corpus.layout import DEMO, STANDARD_INPUT, locate
+from icdcode.corpus.files import STANDARD_INPUT
+from icdcode.corpus.layout import DEMO, locate
 from icdcode.errors import InputError
 from icdcode.options import Options, option
 
@@ -73,10 +74,20 @@ class Source(Options):
     def systems(self, trained: Sequence[str] = ()) -> tuple[str, ...]:
         """The systems that the flags, or else a trained model, settle on; none if codes decide."""
         if self.code_system == "auto":
-            return tuple(trained)
+            return tuple(dict.fromkeys(trained))
         if self.code_system == OTHER or kind_of(self.code_system) not in self.kinds:
             return (self.code_system,)
         return tuple(f"icd{revision_of(self.code_system)}_{k}" for k in KINDS if k in self.kinds)
+
+    def reads(self, kind: str) -> bool:
+        """Whether codes of this kind are wanted; those of no stated kind always are."""
+        return not kind or kind in self.kinds
+
+    def settled(self, trained: Sequence[str] = ()) -> Self:
+        """The same source, with `code_system` and `kinds` saying what `systems` settles on."""
+        systems = self.systems(trained)
+        kinds = tuple(kind_of(system) for system in systems if system != OTHER) or self.kinds
+        return replace(self, code_system=systems[0] if systems else "auto", kinds=kinds)
 
     def format(self) -> str:
         """One of demo, codiesp, mimic3, mimic4 and export."""
@@ -100,7 +111,8 @@ class Source(Options):
         """Every file that reading this source would open."""
         self.check()
         tables = [Path(name).expanduser() for name in (self.codes, self.descriptions) if name]
-        return [*locate(self.notes, self.codes).files, *filter(Path.is_file, tables)]
+        layout = locate(self.notes, self.codes)
+        return [*dict.fromkeys([*layout.files, *layout.mimic_codes, *filter(Path.is_file, tables)])]
 
 
 @dataclass(frozen=True)

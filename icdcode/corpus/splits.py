@@ -20,7 +20,7 @@ class Partition(NamedTuple):
 def carve(targets: sparse.csr_matrix, patients: np.ndarray, share: float, seed: int) -> np.ndarray:
     """Marks about `share` of the examples: whole patients, at least one and never all.
 
-    Patients are lined up by stratum, in random order within each, and taken at even steps.
+    Patients are lined up by stratum and size, otherwise at random, and taken at even steps.
     """
     _, group, sizes = np.unique(patients, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
@@ -29,16 +29,14 @@ def carve(targets: sparse.csr_matrix, patients: np.ndarray, share: float, seed: 
             "notes of more patients; notes with identical text count as one patient."
         )
     random = np.random.default_rng(seed)
-    line = np.lexsort((random.random(len(sizes)), _strata(targets, group, round(1 / share))))
+    strata = _strata(targets, group, round(1 / share))
+    line = np.lexsort((random.random(len(sizes)), sizes, strata))
+    # A patient larger than the whole share, as a repeated template can make, stays in training.
+    line = line[sizes[line] <= max(share * len(group), sizes.min())]
+    count = round(share * len(group) / sizes[line].mean())
+    count = max(1, min(count, len(line), len(sizes) - 1))
     taken = np.zeros(len(sizes), bool)
-    owed = random.random() - 0.5
-    for patient, size in zip(line.tolist(), sizes[line].tolist(), strict=True):
-        owed += share * size
-        if owed >= size / 2:
-            taken[patient] = True
-            owed -= size
-    if taken.all() or not taken.any():
-        taken = np.arange(len(sizes)) == line[sizes[line].argmin()]
+    taken[line[((np.arange(count) + random.random()) * len(line) / count).astype(int)]] = True
     return taken[group]
 
 

@@ -1,14 +1,17 @@
 """Puts an admission's notes in time order, however the file spells its dates."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from icdcode.errors import InputError
 
 _NUMERIC_DATE = re.compile(r"([0-9]{1,2})[/.-]([0-9]{1,2})[/.-][0-9]{2,4}\b")
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?")
+_COMPACT_DATE = re.compile(r"(19|2[0-2])[0-9]{6}([0-9]{4}|[0-9]{6})?")
 
 
 def date_orders(times: Iterable[str], chosen: str) -> tuple[str, ...]:
@@ -63,18 +66,14 @@ def _parse(time: str, order: str) -> datetime | None:
     if not time:
         return None
     try:
-        if _NUMBER.fullmatch(time) and len(time) not in (8, 12, 14):
+        if _NUMBER.fullmatch(time) and not _COMPACT_DATE.fullmatch(time):
             return _from_number(float(time.replace(",", ".")))
-        try:
-            return datetime.fromisoformat(time)
-        except ValueError:
-            return _from_number(float(time)) if _serial(time) else _from_words(time, order)
+        if not time.isdigit():  # `fromisoformat` misreads 201903021000.
+            with contextlib.suppress(ValueError):
+                return datetime.fromisoformat(time)
+        return _from_words(time, order)
     except (ValueError, OverflowError):
         return None
-
-
-def _serial(time: str) -> bool:
-    return bool(re.fullmatch(r"[0-9]{5}\.[0-9]+", time))
 
 
 def _from_number(number: float) -> datetime:
@@ -86,6 +85,7 @@ def _from_number(number: float) -> datetime:
     )
 
 
+@lru_cache(maxsize=1 << 14)
 def _from_words(time: str, order: str) -> datetime:
     from dateutil import parser
 

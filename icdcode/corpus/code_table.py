@@ -1,0 +1,92 @@
+"""A separate table of codes, joined to the notes by admission id or by note id."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from icdcode.corpus.columns import Columns, find_columns, plain, recognised
+from icdcode.corpus.grouping import Group, Grouping
+from icdcode.corpus.record import Record, cell, identifier
+from icdcode.corpus.source import Source
+from icdcode.corpus.table import Table, read_table
+from icdcode.errors import InputError
+
+UNMATCHED = "rows of codes that match no note"
+
+
+def with_admissions(records: Iterator[Record], source: Source) -> Iterator[Record]:
+    """Gives notes their admissions, where only the table of codes names them."""
+    table, columns = _open(source)
+    admissions = {}
+    if "admission" in columns.single and _names_notes(table, columns, source):
+        for number, cells in table.rows:
+            place = f"{table.name}, row {number}"
+            admission = identifier(columns.get("admission", cells), place)
+            admissions[_note_id(columns.get("id", cells), place)] = admission
+    for record in records:
+        record.admission = record.admission or admissions.get(record.id, "")
+        yield record
+
+
+def join_code_table(grouping: Grouping, source: Source) -> None:
+    """Gives each admission its codes, and its patient and split if the table has them."""
+    table, columns = _open(source)
+    by_note: dict[str, list[Group]] = defaultdict(list)
+    for group in grouping.groups.values():
+        for note in group.notes:
+            by_note[note.id].append(group)
+    names_notes, matched = _names_notes(table, columns, source), False
+    for number, cells in table.rows:
+        place = f"{table.name}, row {number}"
+        admission = identifier(columns.get("admission", cells), place)
+        if admission or ("admission" in columns.single and not names_notes):
+            groups = [grouping.groups[admission]] if admission in grouping.groups else []
+        else:
+            key = _note_id(columns.get("id", cells), place)
+            groups = by_note.get(key, [])
+            whole = None if names_notes else grouping.groups.get(key)
+            if whole and not any(group is whole for group in groups):
+                groups = [*groups, whole]
+        if len(groups) > 1:
+            raise InputError(
+                f"{place}: the id fits more than one admission. Head the column admission_id or "
+                "note_id to say which it holds, and give every note its own id."
+            )
+        grouping.left_out[UNMATCHED] += not groups
+        for group in groups:
+            matched = True
+            patient = identifier(columns.get("patient", cells), place)
+            grouping.identify(group, patient, cell(columns.get("split", cells)), place)
+            if (codes := columns.codes_of(cells, source)) is not None:
+                grouping.add_codes(group, codes, place)
+    if not matched:
+        raise InputError(
+            f"No id in {table.name} belongs to a note in {source.notes}. Check that both use the "
+            "same ids, leading zeros included, or name the columns with --admission_column."
+        )
+
+
+def _open(source: Source) -> tuple[Table, Columns]:
+    def score(header: list[str]) -> int:
+        roles = recognised(header, source)
+        return len(roles) if "codes" in roles else 0
+
+    path = Path(source.codes or source.notes).expanduser()
+    table = read_table(path, score, source.codec, source.codes_sheet, "--codes_sheet")
+    columns = find_columns(table.header, source, table.name, notes=False)
+    if not columns.codes or not {"id", "admission"} & set(columns.single):
+        raise InputError(
+            f"{table.name} needs a header with a column of ids, such as admission or id, and one "
+            "of codes. Name others with --admission_column or --id_column, and --code_columns."
+        )
+    return table, columns
+
+
+def _names_notes(table: Table, columns: Columns, source: Source) -> bool:
+    """A bare "id" may as well number the table's own rows, or name admissions."""
+    heading = plain(table.header[columns.single["id"]]) if "id" in columns.single else ""
+    return bool(heading) and (heading not in ("id", "rowid") or bool(source.id_column))
+
+
+def _note_id(value: str, place: str) -> str:
+    return identifier(value, place).removesuffix(".txt")
