@@ -5,6 +5,7 @@ Each table is loaded when it is first needed. A code that no table holds is stil
 
 import bisect
 import importlib
+import json
 import os
 import re
 from functools import cache
@@ -23,11 +24,9 @@ _TITLES = {
     "icd10_procedure": "ICD_10_CM_2024_release/icd10pcs-codes-2024.txt",
 }
 _SHORT_TITLES = {"icd9_diagnosis": _ICD9 + "SHORT_DX.txt", "icd9_procedure": _ICD9 + "SHORT_SG.txt"}
-_DANGLING = re.compile(r"(,|\s+(of|to|with|without|in|into|from|on|using|and|or|due|by|the))+$")
-_CATCH_ALL = re.compile(
-    r"^(Other and unspecified|Other|Unspecified) |,? (unspecified( site| type)?|not elsewhere classified)$"
+_DANGLING = re.compile(
+    r"(,|\s+(of|to|with|without|in|into|from|on|using|and|or|due|by|the|type))+$"
 )
-_VAGUE = re.compile("unspecified|other", re.IGNORECASE)
 
 
 def catalogue(system: str) -> dict[str, str]:
@@ -45,7 +44,9 @@ def describe(label: Label) -> str:
         tabular = _tabular()
         known = tabular.is_valid_item(label.code)
         return str(tabular.get_description(label.code)) if known else ""
-    return _derived_title(label)
+    if label.system == "icd9_diagnosis" and label.code in _icd9_categories():
+        return _icd9_categories()[label.code]
+    return _shared_title(label)
 
 
 def completions(label: Label) -> list[str]:
@@ -104,19 +105,14 @@ def _tabular() -> ModuleType:
     return importlib.import_module("simple_icd_10_cm")  # Parses 10 MB of XML on import.
 
 
-def _derived_title(label: Label) -> str:
-    """A title for a prefix, which the CMS files of ICD-9 and ICD-10-PCS do not list.
+@cache
+def _icd9_categories() -> dict[str, str]:
+    path = Path(__file__).with_name("icd9_categories.json")
+    return dict(json.loads(path.read_text(encoding="utf-8"))["titles"])
 
-    It is the opening words that its codes' titles share. In ICD-9, where they share less than
-    two, it is what the title of its catch-all code says besides "other" or "unspecified".
-    """
-    codes = completions(label)
-    titles = [catalogue(label.system)[code] for code in codes]
+
+def _shared_title(label: Label) -> str:
+    """For a prefix with no title of its own, the opening words of all its codes' titles."""
+    titles = [catalogue(label.system)[code] for code in completions(label)]
     words = os.path.commonprefix([re.findall(r",|\s*[^\s,]+", title) for title in titles])
-    shared = _DANGLING.sub("", "".join(words))
-    if " " not in shared and label.system.startswith("icd9"):
-        for code, title in zip(codes, titles, strict=True):
-            rest = _CATCH_ALL.sub("", title)
-            if re.fullmatch(r"\.?(9|90|99)", code.removeprefix(label.code)) and rest != title:
-                return rest[:1].upper() + rest[1:] if not _VAGUE.search(rest) else shared
-    return "" if _VAGUE.fullmatch(shared) else shared
+    return _DANGLING.sub("", "".join(words)).removesuffix("Other")

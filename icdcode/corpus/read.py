@@ -1,12 +1,10 @@
 """The one way in for notes: any source becomes a corpus of admissions and their labels."""
 
 import dataclasses
-import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,20 +82,6 @@ class Corpus:
     @property
     def synthetic(self) -> bool:
         return self.format == "demo"
-
-    @cached_property
-    def digest(self) -> str:
-        """The same for the same texts, labels, patients and splits, from whatever file."""
-        digest = hashlib.sha256()
-        patients: dict[str | None, int] = {None: 0}
-        for example in self.examples:
-            patient = patients.setdefault(example.patient, len(patients))
-            sizes = [note.size for note in example.notes]
-            digest.update(repr((patient, example.split, sizes)).encode())
-            digest.update(" ".join(map(":".join, sorted(example.labels or ()))).encode())
-            for note in example.notes:
-                digest.update(self.spool.read(note.start, note.size).encode())
-        return digest.hexdigest()
 
     def admission(self, index: int) -> Admission:
         example = self.examples[index]
