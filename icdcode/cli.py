@@ -1,6 +1,7 @@
 """What every command shares: absl flags in, frozen settings out, and one message for a mistake."""
 
 import dataclasses
+import io
 import logging
 import os
 import signal
@@ -29,6 +30,8 @@ def run(doc: str | None, main: Callable[..., None], *groups: type[Options]) -> N
     """Parses the command line into one instance of each group, and calls `main` with them."""
     os.umask(0o077)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that scratch files are removed.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     log = logging.StreamHandler()
     for package in ("icdcode", "tuning"):
         logger = logging.getLogger(package)

@@ -1,6 +1,6 @@
 """What a model answers. Python, JSON Lines and HTTP all carry exactly these shapes."""
 
-from typing import TypedDict
+from typing_extensions import TypedDict  # pydantic refuses typing's own before Python 3.12.
 
 
 class Span(TypedDict):

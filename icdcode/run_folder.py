@@ -1,4 +1,4 @@
-"""A run folder: all that prediction needs, with no word of a note. Reading it needs no TensorFlow."""
+"""A run folder: all that prediction needs, and no word of a note. It opens without TensorFlow."""
 
 import dataclasses
 from dataclasses import dataclass

@@ -24,10 +24,9 @@ def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> 
     else:
         from icdcode.evaluation.summary import headline
 
+        quoted = shlex.quote(str(run_dir))
         print(f"{headline(metrics)}\nReport:  {run_dir / 'report.html'}")
-        print(
-            f"Predict: python -m icdcode.predict --run_dir={shlex.quote(str(run_dir))} --notes=NOTES"
-        )
+        print(f"Predict: python -m icdcode.predict --run_dir={quoted} --notes=NOTES")
         logs = run_dir / run_folder.TENSORBOARD
     print(f"Curves:  tensorboard --logdir {shlex.quote(str(logs))}")
 

@@ -42,7 +42,7 @@ def with_gradient(
 
     @tf.custom_gradient
     def call(*inputs: tf.Tensor) -> tuple[tf.Tensor, Any]:
-        # Unwatched, or TensorFlow would also differentiate the kernels and keep their intermediates.
+        # Unwatched, or TensorFlow would differentiate the kernels too and keep their insides.
         values = [tf.stop_gradient(tensor) for tensor in inputs]
         output = forward(*values)
         return output, lambda up: backward(tf.convert_to_tensor(up), output, *values)

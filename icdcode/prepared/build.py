@@ -18,7 +18,8 @@ import numpy as np
 from icdcode import private
 from icdcode.arrays import write_arrays
 from icdcode.codes.label import category
-from icdcode.corpus.layout import DEMO, STANDARD_INPUT, locate
+from icdcode.corpus.files import STANDARD_INPUT
+from icdcode.corpus.layout import DEMO
 from icdcode.corpus.read import Corpus, read_corpus, unlabelled_texts
 from icdcode.corpus.selection import TEST, TRAIN, Selection, select
 from icdcode.corpus.source import Source, Task
@@ -116,7 +117,7 @@ def _write(
         "summary": summarise(corpus, selection, task, tally.lengths, tally.unknown(_KNOWN_FROM)),
         "synthetic": corpus.synthetic,
         "has_patients": corpus.has_patients,
-        "format": locate(source.notes, source.codes).reader,
+        "format": corpus.format,
         "inputs_digest": inputs,
         "corpus_digest": corpus_digest(corpus),
         "text_digest": text_digest,

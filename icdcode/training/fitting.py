@@ -47,6 +47,9 @@ def fit_and_save(
     if state.step:
         _log.info("Resuming after epoch %d", resumed_from)
 
+    if strategy.num_replicas_in_sync > 1:
+        _log.info("Sharing each batch among %d devices", strategy.num_replicas_in_sync)
+
     started = time.perf_counter()
     keras.utils.clear_session()
     keras.utils.set_random_seed(settings["seed"])
@@ -85,7 +88,7 @@ def fit_and_save(
         board.record(f"final_{split}", state.best_epoch, metrics[split], scored)
     board.close()
 
-    run = _save_model(run_dir, finished, material, threshold, identity)
+    run = save_model(run_dir, finished, material, threshold, identity)
     reported = scores.get("test", finished.dev)
     reported.save(run_dir / run_folder.SCORES)
     counts = np.pad(material.counts, (0, len(material.untrained))).tolist()
@@ -99,7 +102,7 @@ def _as_trained(network: keras.Model, material: Material) -> Finished:
     return Finished(network, dev, dev)
 
 
-def _save_model(
+def save_model(
     run_dir: Path,
     finished: Finished,
     material: Material,

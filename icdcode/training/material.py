@@ -18,7 +18,7 @@ from icdcode.arrays import read_arrays, write_arrays
 from icdcode.codes.label import Label
 from icdcode.corpus.splits import Partition
 from icdcode.errors import InputError
-from icdcode.evaluation.scored import Scored
+from icdcode.evaluation.scored import Scored, gold_in_order
 from icdcode.models.architecture import architecture
 from icdcode.models.stream import gap_for
 from icdcode.prepared.dataset import Dataset
@@ -123,11 +123,8 @@ class Material:
 
     def scored(self, probabilities: np.ndarray, untrained: Any, examples: np.ndarray) -> Scored:
         """Sets scores of these examples beside their gold labels."""
-        numbers = {label: number for number, label in enumerate([*self.labels, *self.untrained])}
-        columns = np.array([numbers.setdefault(x, len(numbers)) for x in self.dataset.labels])
-        gold = self.dataset.targets[examples]
-        moved = (gold.data, columns[gold.indices], gold.indptr)
-        gold = type(gold)(moved, shape=(len(examples), len(numbers)))
+        labels = [*self.labels, *self.untrained]
+        gold = gold_in_order(self.dataset.targets[examples], self.dataset.labels, labels)
         return Scored(probabilities, untrained, gold, self.dataset.patients[examples])
 
     @cached_property
