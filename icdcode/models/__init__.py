@@ -24,8 +24,21 @@ _LOOP = {"batch_size": 16, "epochs": 100, "patience": 8, "l2": 1e-6, "label_weig
 _CNN = _WORDS | _LOOP | {"precision": "auto"}
 
 MODELS = {
+    "evidence_cnn": ModelEntry(
+        "clinical",
+        _CNN
+        | {"dropout": 0.3, "learning_rate": 4e-3, "filter_size": (5,), "num_filters": 128}
+        | {"epochs": 30, "patience": 3},
+    ),
     "attention_cnn": ModelEntry(
         "thesis",
-        _CNN | {"dropout": 0.3, "learning_rate": 3e-3, "filter_size": (4,), "num_filters": 128},
+        _CNN | {"dropout": 0.5, "learning_rate": 3e-3, "filter_size": (4,), "num_filters": 128},
     ),
+    "kim_cnn": ModelEntry(
+        "thesis",
+        _CNN | {"dropout": 0.2, "learning_rate": 3e-3, "filter_size": (4,), "num_filters": 500},
+    ),
+    "ha_gru": ModelEntry("thesis", _WORDS | _LOOP | {"dropout": 0.3, "learning_rate": 3e-3}),
+    "logistic": ModelEntry("thesis", _WORDS),
+    "sparse_linear": ModelEntry("clinical", {}),
 }

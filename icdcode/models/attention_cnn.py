@@ -38,4 +38,4 @@ def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidat
     return chunk_peaks(scores, batch, labels, network.get_layer("table").output.shape[1])
 
 
-ARCHITECTURE = Architecture(build, explain, mergeable=True)
+ARCHITECTURE = Architecture(build, explain, mergeable=True, average_epochs=1)

@@ -64,7 +64,7 @@ def fit_and_save(
         )
     if board is None:
         return {}
-    finished = (material.design.finish or _as_trained)(network, material)
+    finished = finish(network, material)
     seconds = earlier_seconds + time.perf_counter() - started - material.embedding_seconds
 
     threshold = choose_threshold(finished.held_out, settings["target_precision"])
@@ -97,7 +97,9 @@ def fit_and_save(
     return metrics
 
 
-def _as_trained(network: keras.Model, material: Material) -> Finished:
+def finish(network: keras.Model, material: Material) -> Finished:
+    if material.design.finish:
+        return material.design.finish(network, material)
     dev = material.score(network, material.partition.dev)
     return Finished(network, dev, dev)
 

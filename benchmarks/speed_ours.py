@@ -1,0 +1,69 @@
+"""Times the real training steps of one of our models, records to update, and saves the result.
+
+Takes icdcode.train's flags, and prints seconds as JSON. `speed.py` runs it.
+"""
+
+import itertools
+import json
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from icdcode import cli, private, run_folder
+from icdcode.corpus.source import Source, Task
+from icdcode.corpus.splits import Partition
+from icdcode.models import MODELS
+from icdcode.options import Options, option
+from icdcode.prepared.build import prepare
+from icdcode.quiet import import_tensorflow
+from icdcode.settings import Hyperparameters, Output
+
+
+@dataclass(frozen=True)
+class Timing(Options):
+    """The timing."""
+
+    steps: int = option(200, "Steps to time, after as many to compile.", low=1)
+
+
+def main(
+    source: Source, task: Task, hyper: Hyperparameters, output: Output, timing: Timing
+) -> None:
+    run_dir, data_dir = output.folders()
+    dataset = prepare(source, task, MODELS[hyper.model].rule, data_dir)
+    import_tensorflow()
+    import tensorflow as tf
+
+    from icdcode.evaluation.thresholds import choose_threshold
+    from icdcode.training import fitting
+    from icdcode.training.material import Material
+    from icdcode.training.steps import Steps
+
+    whole = dataset.partition()
+    material = Material(
+        dataset, Partition(whole.train, whole.dev[:64], whole.test[:0]), hyper.resolved()
+    )
+    started = time.perf_counter()
+    network = material.design.build(material)
+    figures = {"build": time.perf_counter() - started}
+    if MODELS[hyper.model].neural:
+        steps = Steps(network, material, tf.distribute.get_strategy(), np.ones(material.trained))
+        epochs = (steps.run(epoch * steps.per_epoch) for epoch in itertools.count())
+        losses, times = itertools.chain.from_iterable(epochs), []
+        for _ in range(2):
+            started = time.perf_counter()
+            sum(itertools.islice(losses, timing.steps))
+            times.append(time.perf_counter() - started)
+        rate = timing.steps * material.settings["batch_size"] / times[1]
+        figures |= {"rate": rate, "start": max(0, times[0] - times[1])}
+    else:
+        figures |= {"rate": len(whole.train) / figures["build"], "start": 0}
+    private.make_folder(run_dir / run_folder.PROGRESS)
+    finished = fitting.finish(network, material)
+    fitting.save_model(run_dir, finished, material, choose_threshold(finished.held_out), {})
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    cli.run(__doc__, main, Source, Task, Hyperparameters, Output, Timing)
