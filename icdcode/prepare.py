@@ -4,6 +4,7 @@ It takes icdcode.train's flags, so that one flagfile serves both. Of the model's
 which picks the token rule, and --max_tokens matter here.
 """
 
+import json
 from pathlib import Path
 
 from icdcode import cli, private
@@ -26,8 +27,9 @@ def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> 
 
     summary = prepare(source, task, MODELS[hyper.model].rule, data_dir).summary
     with private.claim_folder(data_dir, "--data_dir", wait=True):
-        cut = {"cut_short": cut_short(summary, hyper.max_tokens)}
-        private.write_json(data_dir / "summary.json", summary | cut)
+        path = data_dir / "summary.json"
+        stored = json.loads(path.read_bytes())
+        private.write_json(path, stored | {"cut_short": cut_short(stored, hyper.max_tokens)})
     print(render(summary, hyper.max_tokens))
 
 

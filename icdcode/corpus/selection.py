@@ -1,5 +1,6 @@
 """Chooses the labels to learn, and puts each example in a split."""
 
+import logging
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -126,6 +127,11 @@ def _marked(corpus: Corpus, task: Task) -> np.ndarray:
         raise InputError(
             f"No admission in {', '.join(task.splits)} is in the corpus. Check that --splits "
             "belongs to these notes and to this --code_system."
+        )
+    if missing := len(lists) - int((split != _OUT).sum()):
+        logging.getLogger(__name__).warning(
+            f"{missing:,} admissions of --splits are not among the coded notes, so figures will "
+            "not be comparable with others on these splits."
         )
     return split
 

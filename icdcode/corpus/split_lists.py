@@ -24,6 +24,7 @@ def read_split_lists(paths: Sequence[Path], codec: str) -> dict[str, str]:
         return len(roles) if roles & {"id", "admission"} else 0
 
     splits: dict[str, str] = {}
+    files: dict[str, Path] = {}
     for path in paths:
         table = read_table(path, score, codec)
         single = find_columns(table.header, source, table.name, notes=True).single
@@ -33,6 +34,12 @@ def read_split_lists(paths: Sequence[Path], codec: str) -> dict[str, str]:
             raise InputError(
                 f"{path} has no columns headed id and split, and its name does not say train, "
                 "dev or test. Add the header, or rename the file."
+            )
+        # CAML's folder, for one, holds the lists of two benchmarks.
+        if (other := files.setdefault("" if "split" in single else min(named), path)) != path:
+            raise InputError(
+                f"{other} and {path} list the same split. Give --splits one set of files, as in "
+                "--splits='lists/*_full_hadm_ids.csv'."
             )
         for number, cells in table.rows:
             place = f"{table.name}, row {number}"

@@ -147,6 +147,5 @@ def _cautions(summary: dict[str, Any]) -> list[str]:
         "in two splits, and figures may read high.": summary["without_patient"],
         f"{summary['cut_by_excel']:,} notes have exactly 32,767 characters: Excel has cut them "
         "short. Export them without Excel to keep their ends.": summary["cut_by_excel"],
-        "There are no test notes.": not summary["notes"]["test"],
     }
     return [text for text, applies in cautions.items() if applies]

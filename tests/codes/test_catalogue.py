@@ -1,0 +1,47 @@
+import pytest
+
+from icdcode.codes.catalogue import ancestors, chapter, describe, is_symptom, synonyms
+from icdcode.codes.label import Label
+
+
+@pytest.mark.parametrize(
+    ("system", "code", "description", "in_chapter"),
+    [
+        ("icd9_diagnosis", "427.31", "Atrial fibrillation", "circulatory"),
+        ("icd9_diagnosis", "424", "Other diseases of endocardium", "circulatory"),
+        ("icd9_diagnosis", "V45.81", "Aortocoronary bypass status", "Factors"),
+        ("icd9_procedure", "96.04", "Insertion of endotracheal tube", "Miscellaneous"),
+        ("icd10_diagnosis", "I10", "Essential (primary) hypertension", "circulatory"),
+        ("icd10_diagnosis", "E11", "Type 2 diabetes mellitus", "Endocrine"),
+        ("icd10_diagnosis", "O9A", "Maternal malignant neoplasms", "Pregnancy"),
+        ("icd10_procedure", "0DTJ", "Resection of Appendix", "surgical"),
+    ],
+)
+def test_codes_and_prefixes_are_described(system, code, description, in_chapter):
+    assert describe(Label(system, code)).startswith(description)
+    assert in_chapter in chapter(Label(system, code))
+
+
+def test_unknown_and_opaque_codes_have_no_description():
+    assert describe(Label("icd9_diagnosis", "401.77")) == ""
+    assert describe(Label("other", "427.31")) == chapter(Label("other", "427.31")) == ""
+
+
+def test_symptoms_are_their_own_chapter():
+    codes = ["779.9", "780.60", "799.9", "800.00"]
+    assert [is_symptom(Label("icd9_diagnosis", c)) for c in codes] == [False, True, True, False]
+    assert is_symptom(Label("icd10_diagnosis", "R50.9"))
+
+
+def test_ancestors_end_with_the_category():
+    assert [label.code for label in ancestors(Label("icd9_diagnosis", "427.31"))] == [
+        "427.3",
+        "427",
+    ]
+    assert [label.code for label in ancestors(Label("icd10_procedure", "0DTJ"))] == ["0DT"]
+    assert ancestors(Label("icd10_diagnosis", "I10")) == []
+
+
+def test_synonyms_are_inclusion_terms_and_short_titles():
+    assert "high blood pressure" in synonyms(Label("icd10_diagnosis", "I10"))
+    assert synonyms(Label("icd9_diagnosis", "401.9")) == ["Hypertension NOS"]
