@@ -1,0 +1,54 @@
+"""Kim's CNN (2014): filters of one or more widths, each one's maximum, and a linear output."""
+
+from typing import TYPE_CHECKING, Any
+
+import keras
+import tensorflow as tf
+
+from icdcode.layers.keyed_dropout import KeyedDropout
+from icdcode.layers.max_convolution import MaxConvolution, MixedFilterTable
+from icdcode.layers.pooling import LOWEST
+from icdcode.models.architecture import Architecture, Candidates, assemble, chunk_peaks, word_table
+from icdcode.models.stream import CHUNK, Tensors
+
+if TYPE_CHECKING:
+    from icdcode.training.material import Material
+
+
+def build(material: "Material") -> keras.Model:
+    settings = material.settings
+    filters = MixedFilterTable(settings["filter_size"], settings["num_filters"], material.bfloat16)
+    output = keras.layers.Dense(material.trained, name="output")
+
+    def read(rows: Any, stream: Tensors) -> Tensors:
+        maxima, starts = MaxConvolution()(
+            rows, stream["tokens"], stream["owner"], stream["examples"]
+        )
+        maxima = KeyedDropout(settings["dropout"])(maxima, stream["example_keys"])
+        return {"maxima": maxima, "starts": starts}
+
+    table = word_table(0.3 * material.vectors(), settings["dropout"], filters)
+    network = assemble(table, read, lambda pooled: output(pooled["maxima"]), pooled=["maxima"])
+    output.bias.assign(material.log_odds)
+    return network
+
+
+def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:
+    """The windows whose winning filters add most to each label's logit."""
+    width = network.get_layer("table").output.shape[1]
+    weights = tf.transpose(network.get_layer("head").get_layer("output").kernel)
+    terms = tf.transpose(tf.gather(weights, labels), [0, 2, 1]) * batch["maxima"][..., None]
+    size = tf.size(batch["words"])
+    # Filters catch one word at different offsets, so a window shares in those that overlap it.
+    votes = sum(
+        tf.math.unsorted_segment_sum(
+            terms * (1 - abs(shift) / width), batch["starts"] + shift + width, size + 2 * width
+        )
+        for shift in range(1 - width, width)
+    )
+    votes = tf.reshape(votes[width:-width], (size // CHUNK, CHUNK, tf.shape(labels)[1]))
+    scores = tf.where(votes != 0, votes, LOWEST)
+    return chunk_peaks(scores, batch, tf.gather(labels, batch["owner"]), width)
+
+
+ARCHITECTURE = Architecture(build, explain)
