@@ -111,7 +111,9 @@ def _at_threshold(scored: Scored, threshold: float, intervals: bool) -> dict[str
         "labels_in_macro": len(np.unique(scored.gold.indices)),
     }
     if intervals and tally.patients > 1:
-        figures["intervals"] = {name: interval(v) for name, v in tally.resampled().items()}
+        figures["intervals"] = {
+            name: interval(v, figures[name]) for name, v in tally.resampled().items()
+        }
     return figures
 
 

@@ -2,12 +2,14 @@
 
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
+from icdcode.codes.label import Label
 from icdcode.errors import InputError
 from icdcode.private import whole_file
 
@@ -106,6 +108,16 @@ class Scored:
                 return cls(stored["probabilities"], untrained, gold, stored["patients"])
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
             raise InputError(f"{path} is damaged. Restore it, or train the run again.") from None
+
+
+def gold_in_order(
+    targets: sparse.csr_array, labels: Sequence[Label], model_labels: Sequence[Label]
+) -> sparse.csr_array:
+    """Moves the columns of `targets`, named by `labels`, so that the model's labels come first."""
+    numbers = {label: number for number, label in enumerate(model_labels)}
+    columns = np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int32)
+    moved = (targets.data, columns[targets.indices], targets.indptr)
+    return sparse.csr_array(moved, shape=(targets.shape[0], len(numbers)))
 
 
 def _canonical(matrix: sparse.csr_array, dtype: type) -> sparse.csr_array:

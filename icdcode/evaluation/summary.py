@@ -18,6 +18,7 @@ NAMES = {
     "evidence_f1": "Evidence F1",
 }
 SPLITS = {"test": "test", "dev": "validation", "train": "training", "all": "given"}
+SYNTHETIC = "Synthetic notes: the figures show that the code works, not its accuracy."
 _ON_TERMINAL = [*list(NAMES)[:6], "precision_at_5", "map", "evidence_f1"]
 
 
@@ -39,7 +40,7 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
     split = reported_split(metrics)
     said = []
     if metrics["synthetic"]:
-        said.append("Synthetic notes: the figures show that the code works, not its accuracy.")
+        said.append(SYNTHETIC)
     if not metrics["has_patients"]:
         said.append(
             "The notes name no patient. If one patient has several, they may be on both sides of "

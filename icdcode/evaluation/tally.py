@@ -57,9 +57,13 @@ class Tally:
         }
 
 
-def interval(resampled: np.ndarray) -> list[float]:
-    """The central 95% of bootstrap values."""
-    return np.percentile(resampled, [2.5, 97.5]).tolist()
+def interval(resampled: np.ndarray, estimate: float, lowest: float = 0) -> list[float]:
+    """The central 95% of bootstrap values, less their bias.
+
+    The bias matters for macro-F1: a draw loses many rare labels, and so scores higher.
+    """
+    centred = resampled - resampled.mean() + estimate
+    return np.percentile(centred, [2.5, 97.5]).clip(lowest, 1).tolist()
 
 
 def ratio(part: np.ndarray | float, whole: np.ndarray | float) -> np.ndarray:

@@ -107,6 +107,13 @@ def test_repeating_a_patients_notes_does_not_narrow_the_interval():
     assert np.ptp(strangers["intervals"]["micro_f1"]) == pytest.approx((high - low) / 2, rel=0.2)
 
 
+def test_the_interval_holds_macro_f1_even_when_most_labels_are_rare():
+    gold = np.hstack([noisy()[1], np.eye(80, dtype=bool)])
+    found = measure(scored_from(gold[:, :20], gold), 0.5)["all_codes"]
+    low, high = found["intervals"]["macro_f1"]
+    assert low < found["macro_f1"] < high
+
+
 def test_quick_figures_equal_scikit_learns():
     scores, gold = noisy()
     found = quick(scored_from(scores, gold))
