@@ -24,7 +24,7 @@ STEM_RULES = [
     ("^(.{3,})ous$", r"\1oso"),
     ("^(.{4,})u[ms]$", r"\1"),
     ("^(.{3,})s$", r"\1"),
-    ("^(.{4,}?)[aeio]{1,2}$", r"\1"),
+    ("^(.{4,}?)(?:i[aeo]|[aeio])$", r"\1"),
 ]
 
 # What derives one word from another: "ulcer", "ulcerated" and "ulceración" share a root.
