@@ -12,12 +12,12 @@ from icdcode.web.settings import Serving
 
 
 def main(use: Use, serving: Serving) -> None:
-    token = serving.token()
+    token, tls = serving.token(), serving.tls()
     read_run(use.run_dir)
     with serving.bind() as listener:
         from icdcode.web.server import serve
 
-        serve(use, serving, token, listener)
+        serve(use, serving, token, tls, listener)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ class KeywordCoder:
     """Assigns a code wherever its keyword stands."""
 
     def __init__(self, synthetic=False):
+        self.scorer = SimpleNamespace(design=SimpleNamespace(mergeable=False))
         self.run = SimpleNamespace(
             model="keywords",
             labels=[Label("icd9_diagnosis", code) for code in KEYWORDS],

@@ -1,6 +1,6 @@
 """What every output is written from: admissions, each with the model's answer and its audit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from icdcode.notes import Admission
@@ -14,6 +14,11 @@ class Coded:
     prediction: Prediction
     steps: list[StayStep] | None = None  # Of a running stay; the last one is `prediction`.
     audit: list[Finding] | None = None  # None where the input has no codes.
+
+    @property
+    def predictions(self) -> Sequence[Prediction]:
+        """Every step of a running stay, or else the one prediction."""
+        return self.steps or [self.prediction]
 
 
 @dataclass(frozen=True)

@@ -88,12 +88,13 @@ def _audited(
         label: own.get(label, d) for label, d in zip(run.labels, run.descriptions, strict=True)
     }
     for (admission, prediction, steps), recorded in zip(answers, uncoded.recorded, strict=True):
-        for step in (steps or [prediction]) if own else ():
-            for code in step["codes"]:
-                code["description"] = known[Label(code["system"], code["code"])]
         findings = None
         if recorded is not None:
             labels = map(category, recorded) if run.level == "category" else recorded
             findings = audit(prediction["codes"], labels, known)
             tally.update(f["status"] if f["in_model"] else "not in the model" for f in findings)
-        yield Coded(admission, prediction, steps, findings)
+        coded = Coded(admission, prediction, steps, findings)
+        if own:
+            for code in (code for step in coded.predictions for code in step["codes"]):
+                code["description"] = known[Label(code["system"], code["code"])]
+        yield coded

@@ -9,7 +9,6 @@ from icdcode.outputs.coded import Results
 
 def write(results: Results, file: BinaryIO) -> None:
     for coded in results.coded:
-        earlier = (coded.steps or [])[:-1]
         audit = {} if coded.audit is None else {"audit": coded.audit}
-        for line in [*earlier, {**coded.prediction, **audit}]:
+        for line in [*coded.predictions[:-1], {**coded.prediction, **audit}]:
             file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))

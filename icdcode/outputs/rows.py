@@ -1,6 +1,6 @@
 """Predictions as a flat table, one row for each code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from icdcode.outputs.audit import Finding
@@ -53,7 +53,7 @@ def table_rows(results: Results) -> Iterator[list[Cell]]:
     """Cells under `columns`. An admission without any code keeps one row, with its id alone."""
     names = columns(results)
     for coded in results.coded:
-        for step in coded.steps or [coded.prediction]:
+        for step in coded.predictions:
             rows = code_rows(step, coded.audit if step is coded.prediction else None)
             for cells in [_cells(row) for row in rows] or [{}]:
                 cells = {**cells, **step}
@@ -63,5 +63,5 @@ def table_rows(results: Results) -> Iterator[list[Cell]]:
 def _cells(row: Row) -> dict[str, Any]:
     """The words of every span, and the place of the best."""
     words = dict.fromkeys(" ".join(span["text"].split()) for span in row.evidence)
-    best = row.evidence[0] if row.evidence else {}
+    best: Mapping[str, Any] = row.evidence[0] if row.evidence else {}
     return {**best, **row._asdict(), "evidence": " | ".join(words)}

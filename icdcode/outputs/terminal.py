@@ -49,16 +49,18 @@ def _print_codes(console: Console, coded: Coded, title: str, rows: list[Row]) ->
         table.add_column("Audit", width=11)
     for row in rows:
         shown = row.assigned and row.evidence
+        minor = not (row.assigned or row.audit)
+        description = Text(_harmless(row.description), no_wrap=minor, overflow="ellipsis")
         cells = [
             Text("*" * row.assigned),
             Text(_harmless(row.code), "bold" if row.assigned else ""),
             Text("" if row.probability is None else f"{row.probability:.2f}"),
-            Text(_harmless(row.description)),
+            description,
             _in_context(row.evidence[0], coded.admission, console) if shown else Text(),
         ]
         if coded.audit is not None:
             cells.append(Text(row.audit, _AUDIT_STYLES.get(row.audit, "")))
-        table.add_row(*cells, style="" if row.assigned or row.audit else "dim")
+        table.add_row(*cells, style="dim" if minor else "")
     console.print(table, "")
 
 

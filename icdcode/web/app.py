@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 STATIC = Path(__file__).parent / "static"
 MOST_LISTED = 200_000  # Codes in one answer: some 50 MB of JSON.
+MOST_REREAD = 100_000_000  # Characters, where each step of a stay reads all the notes so far.
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": schema.Refusal, "description": cause}
@@ -80,6 +81,10 @@ def create_app(coder: "Coder", serving: Serving, token: str | None = None) -> Gu
     async def undecodable(_: Request, error: Exception) -> Response:
         return _json({"detail": "The body is not JSON in UTF-8, or is nested too deeply."}, 400)
 
+    @app.exception_handler(500)
+    async def failed(_: Request, error: Exception) -> Response:
+        return _json({"detail": "The server failed. Its log says where."}, 500)
+
     @app.exception_handler(InputError)
     async def unusable(_: Request, error: InputError) -> Response:
         return _json({"detail": str(error)}, 422)
@@ -122,8 +127,14 @@ def _prediction_routes(coder: "Coder", serving: Serving) -> APIRouter:
             for note in body.notes:
                 note.admission = "stay"
         admissions, top_k = asked(body)
+        if not coder.scorer.design.mergeable and sum(map(_reread, admissions)) > MOST_REREAD:
+            raise HTTPException(
+                413,
+                "This model reads all the notes so far at each step, which here comes to over "
+                f"{MOST_REREAD:,} characters. Use /v1/predict, or icdcode.predict --stay.",
+            )
         steps = itertools.chain.from_iterable(coder.stay(one, top_k) for one in admissions)
-        return _json({"steps": await asyncio.wrap_future(stays.submit(list, steps))})
+        return _json({"steps": await asyncio.wrap_future(stays.submit(lambda: list(steps)))})
 
     return routes
 
@@ -161,6 +172,10 @@ def _model_routes(run: "RunInfo") -> APIRouter:
         return _json({"notes": [{"id": note["id"], "text": note["text"]}]})
 
     return routes
+
+
+def _reread(admission: Admission) -> int:
+    return sum(itertools.accumulate(len(note.text) for note in admission.notes))
 
 
 def _json(value: Any, status: int = 200) -> Response:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from icdcode.notes import Admission
 from icdcode.results import Prediction
 
-BATCH_ADMISSIONS = 64  # A batch takes in no further request once it has this many.
+BATCH_ADMISSIONS = 64  # Requests are joined up to this many; a larger one goes alone.
 
 Predict = Callable[[list[Admission], int], list[Prediction]]
 
@@ -27,7 +27,7 @@ class Batcher:
     def __init__(self, predict: Predict) -> None:
         self._predict = predict
         self._waiting: deque[_Request] = deque()
-        self._thread = ThreadPoolExecutor(1, "model")
+        self._thread = ThreadPoolExecutor(1, "model")  # A second halves the batches, and is slower.
         self._working: asyncio.Task[None] | None = None
 
     async def predict(self, admissions: list[Admission], top_k: int) -> list[Prediction]:

@@ -43,12 +43,8 @@ class Guard:
         self.bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = False
-
         async def send_with_headers(message: Message) -> None:
-            nonlocal started
             if message["type"] == "http.response.start":
-                started = True
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
@@ -68,9 +64,6 @@ class Guard:
             # The error's own message may quote a note, so only its kind and place are logged.
             place = "".join(traceback.format_tb(error.__traceback__))
             logging.getLogger(__name__).error("A request failed: %s\n%s", type(error), place)
-            if not started:
-                failure = HTTPException(500, "The server failed. Its log says where.")
-                await _refuse(failure, receive, send_with_headers)
 
     def _check_caller(self, path: str, headers: Headers) -> None:
         if self.hosts is not None and _host_name(headers.get("host", "")) not in self.hosts:

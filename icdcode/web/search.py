@@ -10,7 +10,9 @@ from typing import NamedTuple
 from typing_extensions import TypedDict
 
 from icdcode.codes.catalogue import catalogue, describe, synonyms
-from icdcode.codes.label import SYSTEMS, Label, category, parse
+from icdcode.codes.label import OTHER, SYSTEMS, Label, category, parse
+
+_WORD = re.compile(r"\w+")
 
 
 class Found(TypedDict):
@@ -49,10 +51,14 @@ class CodeSearch:
         def rank(entry: _Entry) -> tuple[int, bool, int, int]:
             by_number = (entry.number == number) + entry.number.startswith(number)
             in_title = sum(word in entry.title for word in words)
-            length = len(entry.number if by_number else entry.title)
+            length = len(entry.number if by_number else entry.title.replace(" unspecified", ""))
             return -by_number, entry.label not in self.known, -in_title, length
 
-        return [self.found(entry.label) for entry in heapq.nsmallest(limit, matches, key=rank)]
+        labels = [entry.label for entry in heapq.nsmallest(limit, matches, key=rank)]
+        if not labels and (OTHER in self.systems or re.search("[0-9]", query)):
+            # A code may be newer than the catalogue, and opaque labels have none.
+            labels = list(filter(None, (parse(query.strip(), system) for system in self.systems)))
+        return list(map(self.found, labels))
 
     def look_up(self, text: str, system: str | None) -> Found:
         """The likeliest reading of a typed code. One that no system can read is kept as typed."""
@@ -88,5 +94,6 @@ class CodeSearch:
 
 def _fold(text: str) -> str:
     """Lower-case words without accents, each after one space."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return " " + " ".join(re.findall(r"\w+", plain))
+    if not text.isascii():
+        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return " " + " ".join(_WORD.findall(text.casefold()))

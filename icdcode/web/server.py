@@ -4,12 +4,10 @@ import gc
 import logging
 import socket
 import ssl
-from pathlib import Path
 
 import uvicorn
 
 import icdcode
-from icdcode.errors import InputError
 from icdcode.outputs.coded import SYNTHETIC
 from icdcode.settings import Use
 from icdcode.web.app import create_app
@@ -18,8 +16,13 @@ from icdcode.web.settings import Serving
 _log = logging.getLogger(__name__)
 
 
-def serve(use: Use, serving: Serving, token: str | None, listener: socket.socket) -> None:
-    tls = _tls(serving)
+def serve(
+    use: Use,
+    serving: Serving,
+    token: str | None,
+    tls: ssl.SSLContext | None,
+    listener: socket.socket,
+) -> None:
     _log.info("Loading and warming the model.")
     coder = icdcode.load(use.run_dir, use.threshold, use.target_precision)
     coder.warm()
@@ -44,17 +47,3 @@ def serve(use: Use, serving: Serving, token: str | None, listener: socket.socket
     address = f"{'https' if tls else 'http'}://{host}:{listener.getsockname()[1]}/"
     print(f"Ready. Open {address} to review notes; the API is described at /docs.", flush=True)
     uvicorn.Server(config).run([listener])
-
-
-def _tls(serving: Serving) -> ssl.SSLContext | None:
-    if not (serving.tls_certificate or serving.tls_key):
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    key = Path(serving.tls_key).expanduser() if serving.tls_key else None
-    try:
-        context.load_cert_chain(Path(serving.tls_certificate or "").expanduser(), key)
-    except OSError:
-        raise InputError(
-            "Give --tls_certificate and --tls_key a PEM certificate and the key that belongs to it."
-        ) from None
-    return context

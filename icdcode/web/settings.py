@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,19 @@ class Serving(Options):
                 + _MAKE_TOKEN
             )
         return token
+
+    def tls(self) -> ssl.SSLContext | None:
+        if not (self.tls_certificate or self.tls_key):
+            return None
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        key = Path(self.tls_key).expanduser() if self.tls_key else None
+        try:
+            context.load_cert_chain(Path(self.tls_certificate or "").expanduser(), key)
+        except OSError:
+            raise InputError(
+                "Give --tls_certificate a PEM certificate, and --tls_key the key that matches it."
+            ) from None
+        return context
 
     def hosts(self) -> frozenset[str] | None:
         """The names that a Host header may have; None is any, where the token alone decides."""

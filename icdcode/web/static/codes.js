@@ -3,7 +3,7 @@
 import { keyOf } from "./admission.js";
 import { byId, classes, html } from "./dom.js";
 
-export const percent = (probability) => `${Math.round(100 * probability)}%`;
+export const percent = (probability) => (probability > 0.99 ? ">99%" : `${Math.round(100 * probability)}%`);
 
 export function badges(code) {
   const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
@@ -63,7 +63,7 @@ function codeView(row, quoteInView, on) {
   });
   const share = row.probability === undefined ? "" : percent(row.probability);
   const probability = html("span", { class: "probability" }, share);
-  probability.style.setProperty("--share", share);
+  probability.style.setProperty("--share", `${100 * (row.probability ?? 0)}%`);
   const state = { code: true, accepted: row.accepted, rejected: row.accepted === false, unlikely: !row.assigned };
   const label = [row.code, row.description, share, state.accepted && "accepted", state.rejected && "rejected"];
   return html(

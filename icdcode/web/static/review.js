@@ -287,6 +287,7 @@ try {
   const labels = counted(model.labels, model.level === "category" ? "category label" : "code");
   byId("model").textContent = `${model.model} · ${labels} · threshold ${Math.round(100 * model.threshold)}%`;
   byId("synthetic").hidden = byId("example").hidden = !model.synthetic;
+  await call("codes/search", { query: "a" }); // The first search builds the server's index.
 } catch (error) {
   say(error.message);
 }

@@ -4,7 +4,7 @@ import { keyOf } from "./admission.js";
 import { percent } from "./codes.js";
 import { byId, classes, svg } from "./dom.js";
 
-const MARGIN = { left: 40, right: 84, top: 12, bottom: 24 };
+const MARGIN = { left: 40, right: 92, top: 12, bottom: 24 };
 const LABEL_HEIGHT = 12;
 const TICK_WIDTH = 96;
 const MOST_LINES = 10;
@@ -18,7 +18,7 @@ export function showTimeline({ steps, codes }, chosenKey, threshold, choose) {
   const x = (step) => MARGIN.left + ((right - MARGIN.left) * step) / (steps.length - 1);
   const y = (probability) => bottom - (bottom - MARGIN.top) * probability;
   const rule = (level, kind) => svg("line", { class: kind, x1: MARGIN.left, x2: right, y1: y(level), y2: y(level) });
-  const level = (value) => svg("text", { x: MARGIN.left - 8, y: y(value) + 4, "text-anchor": "end" }, percent(value));
+  const level = (value) => svg("text", { x: MARGIN.left - 8, y: y(value) + 4, "text-anchor": "end" }, `${Math.round(100 * value)}%`);
 
   const every = Math.ceil((steps.length - 1) / Math.max(1, Math.floor((right - MARGIN.left) / TICK_WIDTH)));
   const ticks = steps.flatMap(({ note, time }, step) => {
@@ -48,7 +48,8 @@ export function showTimeline({ steps, codes }, chosenKey, threshold, choose) {
       { class: classes({ series: true, chosen: key === chosenKey }), onclick: () => choose(key) },
       svg("polyline", { points: points.map((point, step) => `${x(step)},${y(point.probability)}`).join(" ") }),
       ...dots,
-      svg("text", { x: right + 12, y: labelY + 4 }, code.code.slice(0, 10)),
+      svg("line", { x1: right + 5, y1: y(points.at(-1).probability), x2: right + 22, y2: labelY }),
+      svg("text", { x: right + 26, y: labelY + 4 }, code.code.slice(0, 10)),
     );
   });
   lines.sort((a, b) => a.classList.contains("chosen") - b.classList.contains("chosen"));
