@@ -52,14 +52,12 @@ def _taps(tokens: tf.Tensor, width: int, before: int) -> list[tf.Tensor]:
 
 
 @kernel
-def _add_taps(
-    rows: tf.Tensor, tokens: tf.Tensor, bias: tf.Tensor, before: int, activation: str
-) -> tf.Tensor:
+def add_taps(rows: tf.Tensor, tokens: tf.Tensor, bias: tf.Tensor, before: int) -> tf.Tensor:
     width, filters = rows.shape[1:]
     flat, total = tf.reshape(rows, (-1, filters)), bias
     for tap, read in enumerate(_taps(tokens, width, before)):
         total += tf.where(read[:, None] > 0, tf.gather(flat, read * width + tap), 0.0)
-    return keras.activations.get(activation)(total)
+    return total
 
 
 @kernel
@@ -103,7 +101,8 @@ class TokenConvolution(keras.layers.Layer):
 
     def call(self, rows: tf.Tensor, tokens: tf.Tensor, training: bool = False) -> tf.Tensor:
         def forward(rows: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-            return _add_taps(rows, tokens, bias, self.before, self.activation)
+            # Fused into the sum, the activation would run mostly outside vector instructions.
+            return keras.activations.get(self.activation)(add_taps(rows, tokens, bias, self.before))
 
         # TensorFlow's own gradient would fill one table of zeros for each tap.
         def backward(up: tf.Tensor, output: tf.Tensor, rows: tf.Tensor, _: tf.Tensor) -> Any:

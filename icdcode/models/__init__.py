@@ -36,7 +36,9 @@ MODELS = {
     ),
     "kim_cnn": ModelEntry(
         "thesis",
-        _CNN | {"dropout": 0.2, "learning_rate": 3e-3, "filter_size": (4,), "num_filters": 500},
+        _WORDS
+        | _LOOP
+        | {"dropout": 0.2, "learning_rate": 3e-3, "filter_size": (4,), "num_filters": 500},
     ),
     "ha_gru": ModelEntry(
         "thesis", _WORDS | _LOOP | {"dropout": 0.3, "learning_rate": 3e-3, "patience": 4}

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from icdcode.layers.keyed_dropout import KeyedDropout
-from icdcode.layers.max_convolution import MaxConvolution, MixedFilterTable
+from icdcode.layers.max_convolution import MaxConvolution
 from icdcode.layers.pooling import LOWEST
 from icdcode.models.architecture import Architecture, Candidates, assemble, chunk_peaks, word_table
 from icdcode.models.stream import CHUNK, Tensors
@@ -17,17 +17,15 @@ if TYPE_CHECKING:
 
 def build(material: "Material") -> keras.Model:
     settings = material.settings
-    filters = MixedFilterTable(settings["filter_size"], settings["num_filters"], material.bfloat16)
+    filters = MaxConvolution(settings["filter_size"], settings["num_filters"], name="filters")
     output = keras.layers.Dense(material.trained, name="output")
 
     def read(rows: Any, stream: Tensors) -> Tensors:
-        maxima, starts = MaxConvolution()(
-            rows, stream["tokens"], stream["owner"], stream["examples"]
-        )
+        maxima, starts = filters(rows, stream["tokens"], stream["owner"], stream["examples"])
         maxima = KeyedDropout(settings["dropout"])(maxima, stream["example_keys"])
         return {"maxima": maxima, "starts": starts}
 
-    table = word_table(0.3 * material.vectors(), settings["dropout"], filters)
+    table = word_table(0.3 * material.vectors(), settings["dropout"])
     network = assemble(table, read, lambda pooled: output(pooled["maxima"]), pooled=["maxima"])
     output.bias.assign(material.log_odds)
     return network
@@ -35,7 +33,7 @@ def build(material: "Material") -> keras.Model:
 
 def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:
     """The windows whose winning filters add most to each label's logit."""
-    width = network.get_layer("table").output.shape[1]
+    width = max(network.get_layer("reader").get_layer("filters").widths)
     weights = tf.transpose(network.get_layer("head").get_layer("output").kernel)
     terms = tf.transpose(tf.gather(weights, labels), [0, 2, 1]) * batch["maxima"][..., None]
     size = tf.size(batch["words"])
