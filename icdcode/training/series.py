@@ -9,6 +9,7 @@ from typing import Any
 
 from icdcode import private
 from icdcode.errors import InputError
+from icdcode.training.run import require_same
 
 FORMAT_VERSION = 1
 
@@ -42,6 +43,4 @@ def check_series(run_dir: Path, kind: str, settings: dict[str, Any]) -> None:
     remedy = "Give --run_dir a new folder, or add --overwrite to start again."
     stored = private.read_json(run_dir / f"{kind}.json", FORMAT_VERSION, remedy)["settings"]
     wanted = json.loads(json.dumps(settings))
-    changed = sorted(name for name in stored | wanted if stored.get(name) != wanted.get(name))
-    if changed:
-        raise InputError(f"{run_dir} was begun with different {', '.join(changed)}. {remedy}")
+    require_same(f"The work in {run_dir}", stored, wanted)

@@ -130,7 +130,7 @@ def test_a_finished_search_can_be_extended(tmp_path):
 def test_other_settings_are_refused_unless_told_to_start_again(tmp_path):
     first = search(tmp_path, 2)
     (tmp_path / "mine.txt").write_text("kept")
-    with pytest.raises(InputError, match="different epochs"):
+    with pytest.raises(InputError, match="different --epochs"):
         search(tmp_path, 2, settings=SETTINGS | {"epochs": 4})
     assert results(tmp_path) == first
     assert len(search(tmp_path, 1, settings=SETTINGS | {"epochs": 4}, overwrite=True)) == 1

@@ -1,0 +1,111 @@
+import csv
+import functools
+import json
+import os
+
+import pytest
+
+from icdcode import cli
+from icdcode.errors import InputError
+from icdcode.settings import Hyperparameters
+from tuning import grid, sweep
+from tuning.apart import call_apart
+from tuning.cells import Cell, Grid, plan
+from tuning.tables import write_tables
+
+
+def read_table(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_the_default_grid_is_the_thesis():
+    assert len({cell.key for cell in plan(Grid(), {})}) == 4 * 2 * 4 * 2
+
+
+def test_a_shared_setting_goes_to_the_models_that_can_use_it():
+    cells = plan(Grid(model=("logistic", "ha_gru")), {"epochs": 3, "seed": 7})
+    found = {(cell.hyper.model, cell.hyper.epochs, cell.hyper.seed) for cell in cells}
+    assert found == {("logistic", None, 7), ("ha_gru", 3, 7)}
+    with pytest.raises(InputError, match="can use --num_filters"):
+        plan(Grid(model=("logistic", "ha_gru")), {"num_filters": 3})
+
+
+def test_a_search_result_sets_one_model_and_marks_it(tmp_path):
+    flagfile = tmp_path / "best.flags"
+    flagfile.write_text("--notes=demo\n--model=ha_gru\n--dropout=0.1\n--tuned_on=abc\n")
+    cells = plan(Grid(model=("kim_cnn", "ha_gru"), model_flags=(str(flagfile),)), {})
+    found = {(cell.hyper.model, cell.hyper.dropout, cell.tuned_on) for cell in cells}
+    assert found == {("kim_cnn", None, ""), ("ha_gru", 0.1, "abc")}
+
+
+def test_the_thesis_flagfile_gives_the_attention_cnn_its_settings(request, monkeypatch):
+    monkeypatch.chdir(request.config.rootpath)
+    _, _, axes, _, _ = cli.parse(["--flagfile=flagfiles/grid_thesis.flags"], *grid.GROUPS)
+    rates = {cell.hyper.model: cell.hyper.learning_rate for cell in plan(axes, {})}
+    assert (rates["attention_cnn"], rates["kim_cnn"]) == (1e-4, None)
+
+
+def result(dev, test):
+    figures = dict.fromkeys(("micro_f1", "macro_f1", "micro_auroc", "macro_auroc"), test)
+    return {
+        "dev": {"micro_f1": dev},
+        "test": figures,
+        "spread": {"test": dict.fromkeys(figures, 0.01)},
+        "seconds": {"training": 2.0},
+        "folds": [{}, {}],
+        "tuned_on_these_notes": False,
+        "synthetic": False,
+    }
+
+
+def test_the_best_cell_is_chosen_on_validation_and_set_beside_the_thesis(tmp_path):
+    cells = [
+        Cell("code", Hyperparameters(model="attention_cnn", embedding=kind, embedding_dim=size))
+        for kind, size in (("cbow", 100), ("skipgram", 200), ("skipgram", 32))
+    ]
+    results = dict(zip(cells, [result(0.7, 0.5), result(0.6, 0.9), result(0.1, 0.1)], strict=True))
+    text = write_tables(tmp_path, results, 50, beside_thesis=True)
+    (best,) = read_table(tmp_path / "table_2.csv")
+    assert (best["embedding"], best["micro_f1"], best["thesis_micro_f1"]) == (
+        "cbow",
+        "0.5",
+        "0.486",
+    )
+    theirs = [row["thesis_macro_auroc"] for row in read_table(tmp_path / "table_6.csv")]
+    assert theirs == ["", "0.786"]
+    assert "| attention_cnn | CBOW 100 | 0.500 ± 0.010 | 0.380 |" in text
+    assert "thesis" not in write_tables(tmp_path, results, 50, beside_thesis=False)
+
+
+def test_a_grid_runs_shares_its_vectors_and_resumes(demo_notes, tmp_path, capsys, monkeypatch):
+    run_dir = tmp_path / "grid"
+    flags = [f"--notes={demo_notes}", f"--run_dir={run_dir}", "--folds=2", "--level=category"]
+    flags += ["--embedding=cbow", "--embedding_dim=8", "--top=5", "--model=logistic"]
+
+    def run(*more):
+        grid.main(*cli.parse([*flags, *more], *grid.GROUPS))
+        return capsys.readouterr().out
+
+    assert "= 2 fits, of which 2 are to do" in run("--dry_run")
+    assert not run_dir.exists()
+    assert "Table 7. Top 5 categories, CBOW" in run()
+
+    monkeypatch.setattr(sweep, "call_apart", lambda function: function())  # Saves an import.
+    assert "= 4 fits, of which 2 are to do" in run("--model=logistic,kim_cnn", "--epochs=1")
+    assert len(list((tmp_path / "grid.data" / "vectors").glob("*.npz"))) == 2
+    rows = read_table(run_dir / "table_7.csv")
+    assert [row["model"] for row in rows] == ["logistic", "kim_cnn"]
+    stored = json.loads((run_dir / "cells/category-logistic-cbow-8/metrics.json").read_text())
+    first, second = (fold["test"]["micro_f1"] for fold in stored["folds"])
+    assert float(rows[0]["micro_f1"]) == pytest.approx((first + second) / 2)
+    assert (run_dir / "grid.png").read_bytes().startswith(b"\x89PNG")
+
+    with pytest.raises(InputError, match="--epochs"):
+        run("--model=logistic,kim_cnn", "--epochs=2")
+
+
+def test_a_cell_that_fails_or_dies_is_reported(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        call_apart((tmp_path / "absent").read_text)
+    with pytest.raises(InputError, match="ended abruptly"):
+        call_apart(functools.partial(os._exit, 9))
