@@ -27,10 +27,6 @@ class Layout(NamedTuple):
     files: Sequence[Path]
     mimic_codes: Sequence[Path] = ()
 
-    @property
-    def reader(self) -> str:
-        return self.format
-
 
 def locate(notes: str, codes: str = "") -> Layout:
     root = Path(notes).expanduser()

@@ -41,7 +41,8 @@ class Selection:
 
 def select(corpus: Corpus, task: Task) -> Selection:
     examples, left_out = corpus.examples, Counter(corpus.left_out)
-    labels, targets = targets_of(examples, task.level)
+    # The split goes by codes at either level, so that both share their training notes.
+    labels, targets = targets_of(examples, "code")
     split = _marked(corpus, task)
     left_out[UNLISTED] = int((split == _OUT).sum())
     _follow_patients(examples, split)
@@ -52,6 +53,8 @@ def select(corpus: Corpus, task: Task) -> Selection:
     left_out[COPIES] = int(copies.sum())
     kept, patients = kept[~copies[kept]], patients[~copies[kept]]
 
+    if task.level != "code":
+        labels, targets = targets_of(examples, task.level)
     listed = _listed(corpus, task)
     labels += sorted(listed - set(labels))
     targets.resize(len(examples), len(labels))
