@@ -91,7 +91,7 @@ class Bench:
         return [*PYTHON, "icdcode.predict", run, f"--notes={notes}", output]
 
     def vectors(self, dimensions: int) -> Path:
-        """Stands in for word2vec, as random vectors do for the peer. Other words get random ones."""
+        """Stands in for word2vec, as the peer's random vectors do. Other words get random ones."""
         path = self.work / f"vectors-{dimensions}.txt"
         rows = np.random.default_rng(0).random((2, dimensions)).astype(str)
         path.write_text(f"the {' '.join(rows[0])}\nof {' '.join(rows[1])}\n")

@@ -69,6 +69,9 @@ def whole_file(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        error.filename = error.filename or path  # A failed write does not say where.
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -5,7 +5,7 @@ stacked as (rows, 3, labels); several values make it deeper. The pooled value is
 log Σ exp s is m + log d. No gradient passes through m, since neither depends on its choice.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -13,7 +13,7 @@ import tensorflow as tf
 from icdcode.layers.kernels import kernel, with_gradient
 
 LOWEST = -1e30  # The maximum of no scores at all.
-_BLOCK_SCORES = 2**22  # Scores held at once, whatever the length and the number of labels.
+_BLOCK_SCORES = 2**23  # Scores held at once, whatever the length and the number of labels.
 
 
 def merge(state: tf.Tensor, owner: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
@@ -44,34 +44,31 @@ def pool(
     """
     labels = kernels[0].shape[1]
 
-    def forward(features: tf.Tensor, *kernels: tf.Tensor) -> tf.Tensor:
+    def forward(features: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         def add(state: tf.Tensor, block: _Block) -> tf.Tensor:
-            rows = tf.concat([state, _chunk_states(block.products, mask[block.chunks])], axis=0)
+            own = _chunk_states(block.products, mask[block.chunks], labels)
             owners = tf.concat([tf.range(count), owner[block.chunks]], axis=0)
-            return tf.ensure_shape(merge(rows, owners, count), state.shape)
+            return tf.ensure_shape(merge(tf.concat([state, own], 0), owners, count), state.shape)
 
         empty = tf.broadcast_to([[LOWEST], [0.0], [0.0]], (count, 3, labels))
-        return _each_block(features, kernels, add, empty)
+        return _each_block(features, weights, add, empty)
 
-    def backward(up: tf.Tensor, state: tf.Tensor, features: tf.Tensor, *kernels: tf.Tensor) -> Any:
+    def backward(up: tf.Tensor, state: tf.Tensor, features: tf.Tensor, weights: tf.Tensor) -> Any:
         known = tf.concat([state[:, :1], up[:, 1:]], axis=1)
 
         def add(carried: Any, block: _Block) -> Any:
             own = tf.gather(known, owner[block.chunks])
-            ups = _product_gradients(block.products, mask[block.chunks], own)
-            backs, totals = [], []
-            for up, weights, total in zip(ups, kernels, carried[1], strict=True):
-                up = tf.reshape(up, (-1, labels))
-                backs.append(tf.matmul(up, weights, transpose_b=True))
-                totals.append(total + tf.matmul(block.features, up, transpose_a=True))
-            return carried[0].write(block.number, tf.add_n(backs)), totals
+            up = _product_gradients(block.products, mask[block.chunks], own)
+            return (
+                carried[0].write(block.number, tf.matmul(up, weights, transpose_b=True)),
+                carried[1] + tf.matmul(block.features, up, transpose_a=True),
+            )
 
         blocks = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False)
-        zeros = [tf.zeros_like(weights) for weights in kernels]
-        blocks, totals = _each_block(features, kernels, add, (blocks, zeros))
-        return [tf.reshape(blocks.concat(), tf.shape(features)), *totals]
+        blocks, total = _each_block(features, weights, add, (blocks, tf.zeros_like(weights)))
+        return tf.reshape(blocks.concat(), tf.shape(features)), total
 
-    inputs = (features, *kernels)
+    inputs = (features, tf.concat(kernels, axis=1))  # One wide product is quicker than two.
     return with_gradient(forward, backward, *inputs) if training else forward(*inputs)
 
 
@@ -79,23 +76,20 @@ class _Block(NamedTuple):
     number: tf.Tensor
     chunks: slice
     features: tf.Tensor  # (positions, filters)
-    products: list[tf.Tensor]  # With each kernel: (chunks, CHUNK, labels)
+    products: tf.Tensor  # (chunks, CHUNK, scores then values)
 
 
 def _each_block(
-    features: tf.Tensor,
-    kernels: Sequence[tf.Tensor],
-    add: Callable[[Any, _Block], Any],
-    start: Any,
+    features: tf.Tensor, weights: tf.Tensor, add: Callable[[Any, _Block], Any], start: Any
 ) -> Any:
     chunk, filters = features.shape[1:]
-    labels = kernels[0].shape[1]
-    size = 1 << max(0, (_BLOCK_SCORES // (chunk * labels)).bit_length() - 1)
+    columns = weights.shape[1]
+    size = 1 << max(0, (_BLOCK_SCORES // (chunk * columns)).bit_length() - 1)
 
     def step(number: tf.Tensor, carried: Any) -> tuple[tf.Tensor, Any]:
         chunks = slice(number * size, (number + 1) * size)
         flat = tf.reshape(features[chunks], (-1, filters))
-        products = [tf.reshape(flat @ weights, (-1, chunk, labels)) for weights in kernels]
+        products = tf.reshape(flat @ weights, (-1, chunk, columns))
         return number + 1, add(carried, _Block(number, chunks, flat, products))
 
     def more(number: tf.Tensor, _: Any) -> tf.Tensor:
@@ -105,23 +99,23 @@ def _each_block(
 
 
 @kernel
-def _chunk_states(products: list[tf.Tensor], mask: tf.Tensor) -> tf.Tensor:
-    scores = tf.where(mask[..., None], products[0], LOWEST)
-    maximum = tf.reduce_max(scores, axis=1)
-    weights = _weights(products[0], mask, maximum)
-    sums = [tf.reduce_sum(weights, axis=1), tf.reduce_sum(weights * products[-1], axis=1)]
+def _chunk_states(products: tf.Tensor, mask: tf.Tensor, labels: int) -> tf.Tensor:
+    scores, values = products[..., :labels], products[..., -labels:]
+    maximum = tf.reduce_max(tf.where(mask[..., None], scores, LOWEST), axis=1)
+    weights = _weights(scores, mask, maximum)
+    sums = [tf.reduce_sum(weights, axis=1), tf.reduce_sum(weights * values, axis=1)]
     return tf.stack([maximum, *sums], axis=1)
 
 
 @kernel
-def _product_gradients(
-    products: list[tf.Tensor], mask: tf.Tensor, known: tf.Tensor
-) -> list[tf.Tensor]:
+def _product_gradients(products: tf.Tensor, mask: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
     """`known` holds each chunk's final maximum, and the gradients of its d and n."""
-    weights = _weights(products[0], mask, known[:, 0])
+    labels, columns = known.shape[-1], products.shape[-1]
+    weights = _weights(products[..., :labels], mask, known[:, 0])
     values = weights * known[:, 2:]
-    scores = weights * known[:, 1:2] + values * products[-1]
-    return [scores + values] if len(products) == 1 else [scores, values]
+    scores = weights * known[:, 1:2] + values * products[..., -labels:]
+    both = scores + values if columns == labels else tf.concat([scores, values], axis=-1)
+    return tf.reshape(both, (-1, columns))
 
 
 def _weights(scores: tf.Tensor, mask: tf.Tensor, maximum: tf.Tensor) -> tf.Tensor:

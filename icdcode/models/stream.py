@@ -54,14 +54,18 @@ def pack(
     Besides the inputs, `positions` holds the place of each token in the flattened stream.
     """
     chunks = (lengths + gap + CHUNK - 1) // CHUNK
-    shift = tf.cumsum(chunks * CHUNK - lengths, exclusive=True)
-    positions = tf.range(tf.size(breaks)) + spread(shift, lengths)
-    owner = spread(note_owner, chunks)
-    total = padded_size(tf.size(owner), 64)
-    owner = tf.pad(owner, [[0, total - tf.size(owner)]], constant_values=tf.size(examples) - 1)
+    note = spread(tf.range(tf.size(lengths)), chunks)
+    spare = padded_size(tf.size(note), 64) - tf.size(note)
+    note = tf.pad(note, [[0, spare]], constant_values=tf.size(lengths) - 1)
+    owner = tf.gather(note_owner, note)
+    shift = tf.gather(tf.cumsum(chunks * CHUNK - lengths, exclusive=True), note)
+    token = tf.reshape(tf.range(tf.size(note) * CHUNK), (-1, CHUNK)) - shift[:, None]
+    real = token < tf.gather(tf.cumsum(lengths), note)[:, None]
+    positions = tf.cast(tf.where(tf.reshape(real, [-1]))[:, 0], tf.int32)
+    source = tf.where(real, token + 1, 0)
 
     def lay(values: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(tf.scatter_nd(positions[:, None], values, [total * CHUNK]), (-1, CHUNK))
+        return tf.gather(tf.pad(values, [[1, 0]]), source)
 
     words = lay(tf.cast(encoded[:, 0], tf.int32))
     return {

@@ -1,5 +1,6 @@
 """Runs a token rule over many notes at once, keeping offsets."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ import numpy as np
 
 from icdcode.text import rules
 from icdcode.text.rules import TokenRule
+
+_BASE = 0x9E3779B97F4A7C15  # Odd, so that it has an inverse modulo 2⁶⁴.
+_SLOT_BITS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Tokeniser(dict[str, int]):
     def __init__(self, rule: TokenRule) -> None:
         self.rule = rule
         self.words = [""]
+        self._cache = np.zeros((1 << _SLOT_BITS, 2), np.uint64)  # A hash and its word's number.
         self._ignore = re.compile(rule.ignore)
         self._deleted = re.compile(rules.DELETED)
         self._drop = re.compile(rule.drop)
@@ -48,11 +53,9 @@ class Tokeniser(dict[str, int]):
         joined = " ".join(["", *texts, ""]).encode("utf-32-le", "surrogatepass")
         points = np.frombuffer(joined, np.uint32).astype(np.intp)
         folded = self.rule.fold.take(points, mode="clip")
-        spellings = str(folded.data, "utf-32-le").split()
-        words = np.fromiter(map(self.__getitem__, spellings), np.int32, len(spellings))
-
         inside = folded != rules.SPACE
         edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+        words = self._numbers(folded, edges[::2], edges[1::2])
         kept = np.flatnonzero(words)
         starts, ends = edges[2 * kept], edges[2 * kept + 1]
         origins = np.cumsum([1, *(len(text) + 1 for text in texts)])
@@ -62,6 +65,23 @@ class Tokeniser(dict[str, int]):
         breaks[bounds[1:][lengths > 0] - 1] = 2
         shift = np.repeat(origins[:-1], lengths)
         return Tokens(words[kept], breaks, starts - shift, ends - shift, lengths)
+
+    def _numbers(self, folded: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Looks spellings up by a 64-bit polynomial hash, and makes strings only of the misses."""
+        powers, inverses = _powers(len(folded).bit_length())
+        sums = np.cumsum(folded * powers[: len(folded)])
+        hashes = (sums[ends - 1] - sums[starts - 1]) * inverses[starts] * _BASE
+        slots = (hashes >> (64 - _SLOT_BITS)).astype(np.intp)
+        cached = self._cache.take(slots, axis=0)
+        words = cached[:, 1].astype(np.int32)
+        if len(missed := np.flatnonzero(cached[:, 0] != hashes)):
+            text = str(folded.data, "utf-32-le")
+            spans = zip(starts[missed].tolist(), ends[missed].tolist(), strict=True)
+            words[missed] = [self[text[start:end]] for start, end in spans]
+            self._cache[slots[missed]] = np.stack(
+                [hashes[missed], words[missed].astype(np.uint64)], 1
+            )
+        return words
 
     def _breaks(self, points: np.ndarray, starts: np.ndarray) -> np.ndarray:
         kinds = self.rule.pause.take(points, mode="clip")
@@ -73,6 +93,11 @@ class Tokeniser(dict[str, int]):
         total = np.bincount(token, weights[kinds[at]], len(starts) + 1)[1:].astype(np.int32)
         clause = (total & (weights[rules.LINE] - 1)) > 0
         return np.where(total >= weights[rules.STOP], 2, clause).astype(np.int32)
+
+
+@functools.cache
+def _powers(bits: int) -> list[np.ndarray]:
+    return [np.cumprod(np.full(1 << bits, x, np.uint64)) for x in (_BASE, pow(_BASE, -1, 2**64))]
 
 
 def trim(rule: TokenRule, text: str, start: int, end: int) -> tuple[int, int]:

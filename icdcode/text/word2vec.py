@@ -27,10 +27,13 @@ def train_vectors(texts: list[np.ndarray], size: int, kind: str, dimensions: int
     model = Word2Vec(vector_size=dimensions, sg=int(kind == "skipgram"), min_count=1, workers=1)
     model.build_vocab_from_freq(dict(zip(names[seen], counts[seen].tolist(), strict=True)))
     total = int(counts.sum())
-    passes = int(np.clip(_WORK // total, *_PASSES))
-    model.train(_Items(texts, names), total_words=total, epochs=passes)
+    model.train(_Items(texts, names), total_words=total, epochs=passes(total))
     vectors[seen] = model.wv[names[seen]]
     return vectors
+
+
+def passes(tokens: int) -> int:
+    return int(np.clip(_WORK // tokens, *_PASSES))
 
 
 class _Items(Iterable[list[str]]):

@@ -39,7 +39,7 @@ def train_run(
     is being overwritten stays usable until the new one is ready. Of several workers, only the
     chief writes, and the others return nothing.
     """
-    identity = _identity(dataset, partition, hyper)
+    identity = identity_of(dataset, partition, hyper)
     chief = (
         strategy is None or strategy.cluster_resolver is None or strategy.extended.should_checkpoint
     )
@@ -48,9 +48,9 @@ def train_run(
         resume = (progress / _STARTED).exists() and not overwrite
         if resume:
             started = private.read_json(progress / _STARTED, FORMAT_VERSION, _REMEDY)
-            _require_same(f"The unfinished run in {run_dir}", started["identity"], identity)
+            require_same(f"The unfinished run in {run_dir}", started["identity"], identity)
         elif (run_dir / RUN).exists() and not overwrite:
-            _require_same(
+            require_same(
                 f"The finished run in {run_dir}", run_folder.read_run(run_dir).identity, identity
             )
             _log.info("%s is already trained on these notes with these settings.", run_dir)
@@ -70,6 +70,11 @@ def train_run(
         except (tf.errors.DataLossError, tf.errors.NotFoundError):
             problem = f"A record in {dataset.folder} is damaged or missing."
             raise InputError(f"{problem} {remedy(dataset.folder)}") from None
+        except tf.errors.ResourceExhaustedError:
+            raise InputError(
+                f"The disk of {run_dir} is full, or memory ran out. Free some space or lower "
+                "--batch_size, and run again."
+            ) from None
         if chief:
             (progress / _STARTED).unlink()
             shutil.rmtree(progress)
@@ -88,7 +93,7 @@ def _start(run_dir: Path, identity: dict[str, Any]) -> None:
     private.write_json(run_dir / PROGRESS / _STARTED, started)
 
 
-def _identity(dataset: Dataset, partition: Partition, hyper: Hyperparameters) -> dict[str, Any]:
+def identity_of(dataset: Dataset, partition: Partition, hyper: Hyperparameters) -> dict[str, Any]:
     settings = hyper.resolved()
     for name, path in hyper.files().items():
         settings[name] = private.file_digest(path)
@@ -97,7 +102,7 @@ def _identity(dataset: Dataset, partition: Partition, hyper: Hyperparameters) ->
     return json.loads(json.dumps(settings | {"data": dataset.fingerprint + split}))
 
 
-def _require_same(what: str, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+def require_same(what: str, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
     changed = [name for name in stored | wanted if stored.get(name) != wanted.get(name)]
     if changed:
         names = ", ".join("notes, codes or splits" if x == "data" else f"--{x}" for x in changed)

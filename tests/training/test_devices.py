@@ -19,7 +19,7 @@ runpy.run_module("icdcode.train", run_name="__main__")
 """
 
 
-@pytest.fixture(scope="module", params=["attention_cnn"])
+@pytest.fixture(scope="module", params=["attention_cnn", "evidence_cnn"])
 def alone(request, tmp_path_factory, demo_notes, shared_folder):
     """Flags for one epoch of 20 steps, whose last batch is one example, and their weights."""
     folder = tmp_path_factory.mktemp("alone")

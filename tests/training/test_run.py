@@ -155,9 +155,7 @@ def test_tensorboard_has_figures_curves_and_settings(trained_run):
     assert b"learning_rate" in b"".join(events.PluginTagToContent("hparams").values())
 
 
-@pytest.mark.parametrize(
-    "model", sorted({"attention_cnn", "sparse_linear", "evidence_cnn"} & {*MODELS})
-)
+@pytest.mark.parametrize("model", ["attention_cnn", "sparse_linear", "evidence_cnn"])
 def test_no_planted_name_or_record_number_reaches_the_run_or_the_log(
     tmp_path, tiny_settings, model, caplog
 ):
