@@ -23,6 +23,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.processes import measure
 from icdcode import cli
 from icdcode.errors import InputError
 from icdcode.options import Options, option
@@ -138,9 +139,7 @@ def time_file_to_file(run_dir: str, texts: list[str], count: int) -> float:
             for text in itertools.islice(itertools.cycle(texts), count):
                 print(json.dumps({"text": text}), file=file)
         flags = [f"--run_dir={run_dir}", f"--notes={file.name}", f"--output={folder}/codes.jsonl"]
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "icdcode.predict", *flags], check=True)
-        return time.perf_counter() - started
+        return measure(sys.executable, "-m", "icdcode.predict", *flags).seconds
 
 
 if __name__ == "__main__":

@@ -17,10 +17,13 @@ from icdcode.outputs.audit import audit
 from icdcode.outputs.coded import SYNTHETIC, Coded, Results
 from icdcode.outputs.destination import Destination
 from icdcode.results import Prediction, StayStep
+from icdcode.run_folder import RunInfo
 from icdcode.settings import Use
 
 if TYPE_CHECKING:
     from icdcode.coder import Coder
+
+Answer = tuple[Admission, Prediction, list[StayStep] | None]
 
 _log = logging.getLogger(__name__)
 
@@ -49,11 +52,18 @@ def code_and_write(
     uncoded: Uncoded, use: Use, destination: Destination, top_k: int, stay: bool
 ) -> None:
     coder = icdcode.load(use.run_dir, use.threshold, use.target_precision)
-    run, count = coder.run, len(uncoded.recorded)
+    answered = answers(coder, uncoded.admissions, top_k, stay)
+    write_answers(coder.run, uncoded, answered, destination, stay)
+
+
+def write_answers(
+    run: RunInfo, uncoded: Uncoded, answered: Iterable[Answer], destination: Destination, stay: bool
+) -> None:
+    count = len(uncoded.recorded)
     if run.synthetic:
         _log.warning(SYNTHETIC)
     tally: Counter[str] = Counter()
-    coded = _audited(coder, uncoded, _answers(coder, uncoded.admissions, top_k, stay), tally)
+    coded = _audited(run, uncoded, answered, tally)
     # With `disable=None` the bar shows on a terminal only.
     hidden = None if destination.path else True
     with tqdm(coded, total=count, unit="example", delay=1, leave=False, disable=hidden) as bar:
@@ -65,12 +75,9 @@ def code_and_write(
         _log.info("Audit: %s.", ", ".join(f"{n:,} {status}" for status, n in sorted(tally.items())))
 
 
-_Answer = tuple[Admission, Prediction, list[StayStep] | None]
-
-
-def _answers(
+def answers(
     coder: "Coder", admissions: Iterable[Admission], top_k: int, stay: bool
-) -> Iterator[_Answer]:
+) -> Iterator[Answer]:
     if stay:
         for admission in admissions:
             steps = coder.stay(admission, top_k)
@@ -81,13 +88,13 @@ def _answers(
 
 
 def _audited(
-    coder: "Coder", uncoded: Uncoded, answers: Iterator[_Answer], tally: Counter[str]
+    run: RunInfo, uncoded: Uncoded, answered: Iterable[Answer], tally: Counter[str]
 ) -> Iterator[Coded]:
-    run, own = coder.run, uncoded.descriptions
+    own = uncoded.descriptions
     known = {
         label: own.get(label, d) for label, d in zip(run.labels, run.descriptions, strict=True)
     }
-    for (admission, prediction, steps), recorded in zip(answers, uncoded.recorded, strict=True):
+    for (admission, prediction, steps), recorded in zip(answered, uncoded.recorded, strict=True):
         findings = None
         if recorded is not None:
             labels = map(category, recorded) if run.level == "category" else recorded

@@ -34,7 +34,7 @@ def serve(
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=10,
+        timeout_graceful_shutdown=5,
         ssl_context_factory=(lambda *_: tls) if tls else None,
     )
     gc.freeze()  # Otherwise a full collection walks all of TensorFlow's objects, mid-request.
