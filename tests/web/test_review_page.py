@@ -134,6 +134,18 @@ def test_a_stay_is_plotted_and_its_recorded_codes_and_fields_are_kept(visit, tmp
     assert (first["patient"], first["text"]) == ("p", "One\r\n😀 AF!")
 
 
+def test_the_list_follows_the_chosen_code_and_arrows_step_through_its_evidence(visit):
+    page = visit()
+    codes = [f"250.{fourth}{fifth}" for fourth in range(10) for fifth in range(2)]
+    open_notes(page, [{"text": "Sepsis, and sepsis again.", "codes": codes}])
+    expect(page.locator(".quotes button")).to_have_text("Sepsis ×2")
+    press(page, "Escape", "ArrowRight")
+    expect(page.locator("mark.in-view")).to_have_text("sepsis")
+    press(page, *"j" * 20)
+    expect(page.locator(".code:focus .number")).to_have_text("250.91")
+    expect(page.locator(".code:focus")).to_be_in_viewport()
+
+
 def test_a_file_that_cannot_be_opened_is_told_why(visit):
     page = visit()
     open_file(page, "old.txt", "café".encode("cp1252"))

@@ -7,19 +7,20 @@ const MOST_UNLIKELY = 5;
 
 export const keyOf = (code) => `${code.system} ${code.code}`;
 
-export function spanIn(note, { start, end }) {
-  if (!/[\ud800-\udfff]/.test(note.text)) return { note, start, end };
-  const points = Array.from(note.text);
-  const units = (count) => points.slice(0, count).join("").length;
+/** The UTF-16 offsets of the characters that take two units. */
+const pairsIn = (text) => Array.from(text.matchAll(/[\ud800-\udbff][\udc00-\udfff]/g), (pair) => pair.index);
+
+export function spanIn(note, { start, end }, pairs = pairsIn(note.text)) {
+  const units = (points) => points + pairs.filter((offset, earlier) => offset - earlier < points).length;
   return { note, start: units(start), end: units(end) };
 }
 
 export function codePoints({ note, start, end }) {
-  const points = (count) => Array.from(note.text.slice(0, count)).length;
+  const points = (units) => units - pairsIn(note.text.slice(0, units)).length;
   return { start: points(start), end: points(end) };
 }
 
-/** How many characters two texts share at their start, and then at their end. */
+/** How many items two texts or lists share at their start, and then at their end. */
 export function commonEnds(one, other) {
   const shorter = Math.min(one.length, other.length);
   let head = 0;
@@ -94,7 +95,8 @@ export class Admission {
 
   /** Takes the answers about `notes`, which were sent with their positions as ids. */
   answer(steps, notes) {
-    const located = (span) => spanIn(notes[span.note], span);
+    const pairs = notes.map((note) => pairsIn(note.text));
+    const located = (span) => spanIn(notes[span.note], span, pairs[span.note]);
     this.steps = steps.map((step) => ({ ...step, note: notes[step.after] }));
     this.codes = (steps.at(-1)?.codes ?? []).map((code) => ({ ...code, evidence: code.evidence.map(located) }));
     this.answered = this.edits;

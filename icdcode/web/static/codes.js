@@ -3,6 +3,8 @@
 import { keyOf } from "./admission.js";
 import { byId, classes, html } from "./dom.js";
 
+const MOST_QUOTES = 3; // The chosen code shows them all.
+
 export const percent = (probability) => (probability > 0.99 ? ">99%" : `${Math.round(100 * probability)}%`);
 
 export function badges(code) {
@@ -36,11 +38,15 @@ export function showCodes(admission, place, on) {
   const hint = admission.blank ? "Codes appear here as you type, each with the words behind it." : "No code is suggested.";
   list.replaceChildren(...(views.length ? views : [html("p", { class: "muted" }, waiting && !admission.blank ? "Reading…" : hint)]));
   list.setAttribute("aria-busy", waiting);
-  if (hadFocus) focusCode({ preventScroll: true });
+  if (hadFocus) focusCode();
 }
 
-export function focusCode(options) {
-  byId("codes").querySelector('[tabindex="0"]')?.focus(options);
+export function focusCode() {
+  byId("codes").querySelector('[tabindex="0"]')?.focus({ preventScroll: true });
+}
+
+export function scrollToCode() {
+  byId("codes").querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
 }
 
 function codeView(row, quoteInView, on) {
@@ -57,9 +63,14 @@ function codeView(row, quoteInView, on) {
     const attributes = { class: name.toLowerCase(), title: name, "aria-label": `${name} ${row.code}`, "aria-pressed": pressed };
     return button(attributes, sign, () => on.decide(row, pressed ? undefined : accepted));
   };
-  const quotes = row.evidence.map((span, index) => {
-    const words = span.note.text.slice(span.start, span.end);
-    return button({ class: classes({ "in-view": index === quoteInView }) }, words, () => on.choose(keyOf(row), index));
+  // The same words share one button, which steps through the places where they stand.
+  const words = row.evidence.map(({ note, start, end }) => note.text.slice(start, end));
+  const same = Map.groupBy(words.keys(), (index) => words[index].toLowerCase().replace(/\s+/g, " "));
+  const quotes = [...same.values()].map((places) => {
+    const at = places.indexOf(quoteInView);
+    const count = places.length > 1 ? (at < 0 ? ` ×${places.length}` : ` ${at + 1}/${places.length}`) : "";
+    const next = places[(at + 1) % places.length];
+    return button({ class: classes({ "in-view": at >= 0 }) }, words[places[0]] + count, () => on.choose(keyOf(row), next));
   });
   const share = row.probability === undefined ? "" : percent(row.probability);
   const probability = html("span", { class: "probability" }, share);
@@ -76,6 +87,6 @@ function codeView(row, quoteInView, on) {
     html("span", { class: "description" }, row.description, ...badges(row)),
     probability,
     html("span", { class: "verdict" }, verdict("Accept", "✓", true), verdict("Reject", "✕", false)),
-    (row.assigned || row.accepted || chosen) && html("span", { class: "quotes" }, ...quotes),
+    (row.assigned || row.accepted || chosen) && html("span", { class: "quotes" }, ...(chosen ? quotes : quotes.slice(0, MOST_QUOTES))),
   );
 }

@@ -3,7 +3,7 @@
 import { commonEnds } from "./admission.js";
 import { byId, classes, html } from "./dom.js";
 
-const sheets = new Map(); // By note: its textarea and its layer of marks.
+const sheets = new Map(); // By note: its textarea, its layer of marks, and the lines drawn there.
 let lastEdited = null;
 
 // A textarea turns every line end into \n, while offsets count the note as it was saved.
@@ -42,7 +42,7 @@ export function showNotes(admission, on) {
     });
     editor.value = note.text;
     editor.setSelectionRange(0, 0);
-    sheets.set(note, { editor, marks });
+    sheets.set(note, { editor, marks, drawn: [] });
     return html("article", { class: "note" }, several && head(note, on), html("div", { class: "sheet" }, marks, editor));
   });
   byId("notes").replaceChildren(...views);
@@ -60,18 +60,36 @@ function head(note, on) {
 
 /** Marks `spans` lightly and `chosen` strongly; `inView` is one of the chosen. */
 export function markEvidence(spans, chosen, inView) {
-  for (const [note, { marks }] of sheets) {
-    const here = [...spans, ...chosen].filter((span) => span.note === note);
-    const cuts = [...new Set([0, note.text.length, ...here.flatMap((span) => [span.start, span.end])])];
-    cuts.sort((a, b) => a - b);
-    const pieces = cuts.slice(1).map((end, index) => {
-      const text = displayed(note.text.slice(cuts[index], end));
-      const over = here.filter((span) => span.start < end && span.end >= end);
-      const kind = { chosen: over.some((span) => chosen.includes(span)), "in-view": over.includes(inView) };
-      return over.length ? html("mark", { class: classes(kind) }, text) : text;
-    });
-    marks.replaceChildren(...pieces);
+  const kindOf = (over) => classes({ chosen: over.some((span) => chosen.includes(span)), "in-view": over.includes(inView) });
+  for (const [note, sheet] of sheets) {
+    const lines = markedLines(note.text, [...spans, ...chosen].filter((span) => span.note === note), kindOf);
+    // Laying out a long note is slow, so the lines that stay the same are left alone.
+    const drawn = lines.map((line) => JSON.stringify(line));
+    const [head, tail] = commonEnds(sheet.drawn, drawn);
+    const old = [...sheet.marks.children];
+    const fresh = document.createDocumentFragment();
+    for (const line of lines.slice(head, lines.length - tail)) {
+      fresh.append(html("div", {}, ...line.map(([text, kind]) => (kind === null ? text : html("mark", { class: kind }, text)))));
+    }
+    sheet.marks.insertBefore(fresh, old[old.length - tail] ?? null);
+    for (const line of old.slice(head, old.length - tail)) line.remove();
+    sheet.drawn = drawn;
   }
+}
+
+/** Each line as pieces of [text, kind], where the kind of unmarked text is null. */
+function markedLines(text, spans, kindOf) {
+  const cuts = [...new Set([0, text.length, ...spans.flatMap((span) => [span.start, span.end])])].sort((a, b) => a - b);
+  const lines = [[]];
+  for (const [index, end] of cuts.slice(1).entries()) {
+    const over = spans.filter((span) => span.start < end && span.end >= end);
+    const start = cuts[index] + (text.startsWith("\r\n", cuts[index] - 1) && cuts[index] > 0);
+    for (const part of displayed(text.slice(start, end)).split(/(\n)/).filter(Boolean)) {
+      lines.at(-1).push([part, over.length && part !== "\n" ? kindOf(over) : null]);
+      if (part === "\n") lines.push([]);
+    }
+  }
+  return lines;
 }
 
 export function scrollToEvidence() {

@@ -1,7 +1,7 @@
 // The review page: what is open, and what each click and key does.
 
 import { Admission, keyOf } from "./admission.js";
-import { focusCode, showCodes } from "./codes.js";
+import { focusCode, scrollToCode, showCodes } from "./codes.js";
 import { byId, counted, say } from "./dom.js";
 import { admissionsOf, download, readFile } from "./files.js";
 import { startFinder } from "./finder.js";
@@ -93,7 +93,7 @@ const noteActions = {
     if (!row) return;
     place = { key: keyOf(row), quote: row.evidence.findIndex(covers) };
     draw();
-    byId("codes").querySelector('[aria-current="true"]').scrollIntoView({ block: "nearest" });
+    scrollToCode();
   },
 };
 
@@ -104,6 +104,7 @@ function open(admission) {
   byId("problem").hidden = true;
   showNotes(admission, noteActions);
   draw();
+  byId("codes").scrollTop = 0;
   ask();
 }
 
@@ -144,6 +145,7 @@ function choose(key, quote = 0) {
   place = { key, quote };
   draw();
   focusCode();
+  scrollToCode();
   scrollToEvidence();
 }
 

@@ -21,6 +21,9 @@ export function showEntry(admission, current) {
     admission.notes.length > 1 && counted(admission.notes.length, "note"),
     admission.coded && counted(admission.accepted.length, "code"),
   ].filter(Boolean);
+  const drawn = JSON.stringify([admission.id, details, admission.reviewed, current]);
+  if (view.drawn === drawn) return;
+  view.drawn = drawn;
   view.className = classes({ started: admission.coded, reviewed: admission.reviewed });
   view.tabIndex = current ? 0 : -1;
   view.setAttribute("aria-current", current);
