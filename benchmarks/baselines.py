@@ -6,6 +6,7 @@ Every model has its default size and reads the same examples. The plain ones pad
 to its own longest note or sentence. Tracing and compiling are not timed.
 """
 
+import itertools
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -123,8 +124,8 @@ def our_pass(material: Material) -> Callable[[], Any]:
     material.compiled = True  # As on the whole corpus.
     network = material.design.build(material)
     steps = Steps(network, material, tf.distribute.get_strategy(), np.ones(material.trained))
-    list(steps.run(0))
-    return lambda: list(steps.run(0))
+    losses = steps.run(0)
+    return lambda: list(itertools.islice(losses, steps.per_epoch))
 
 
 def seconds(one_pass: Callable[[], Any]) -> float:

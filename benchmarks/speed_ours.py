@@ -49,8 +49,7 @@ def main(
     figures = {"build": time.perf_counter() - started}
     if MODELS[hyper.model].neural:
         steps = Steps(network, material, tf.distribute.get_strategy(), np.ones(material.trained))
-        epochs = (steps.run(epoch * steps.per_epoch) for epoch in itertools.count())
-        losses, times = itertools.chain.from_iterable(epochs), []
+        losses, times = steps.run(0), []
         for _ in range(2):
             started = time.perf_counter()
             sum(itertools.islice(losses, timing.steps))

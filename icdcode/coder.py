@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import keras
 import numpy as np
@@ -16,11 +16,11 @@ from icdcode import spans
 from icdcode.arrays import read_arrays
 from icdcode.errors import InputError
 from icdcode.models.architecture import architecture
-from icdcode.models.stream import Tensors, gap_for
+from icdcode.models.stream import gap_for
 from icdcode.notes import MAX_CHARACTERS, Admission, Note
 from icdcode.results import Code, Prediction, StayStep
 from icdcode.run_folder import MODEL, REMEDY, VOCABULARY, RunInfo
-from icdcode.scorer import BATCH_EXAMPLES, BATCH_TOKENS, FAST_FROM_TOKENS, Scorer, collect
+from icdcode.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Ranked, Scorer, collect
 from icdcode.text.tokens import Tokeniser, Tokens
 from icdcode.text.vocabulary import Vocabulary
 
@@ -32,13 +32,6 @@ _REMEMBERED_SPELLINGS = 300_000  # Then the memory of words starts again, so tha
 _THREADS = 2  # One batch is in Python while another is in TensorFlow.
 
 
-class _Read(NamedTuple):
-    notes: list[Note]
-    owner: np.ndarray  # Each note's example.
-    tokens: Tokens
-    tensors: Tensors
-
-
 class Coder:
     """Made by `icdcode.load`. Threads may share one."""
 
@@ -48,8 +41,10 @@ class Coder:
         design = architecture(run.model)
         network = keras.saving.load_model(run_dir / MODEL, compile=False)
         self.scorer = Scorer(network, design, self.vocabulary.size, gap_for(run.settings))
-        words = [tf.TensorSpec([None], tf.string)]
-        self._encode = tf.function(self.vocabulary.encode, input_signature=words, autograph=False)
+        words = tf.TensorSpec([None], tf.string)
+        self._encode = tf.function(self.vocabulary.encode, autograph=False).get_concrete_function(
+            words
+        )
         self._lock = threading.Lock()
         self._forget_words()
 
@@ -69,7 +64,7 @@ class Coder:
 
     def score(self, admissions: Iterable[Admission]) -> tuple[np.ndarray, sparse.csr_array]:
         """The probabilities of trained labels, and of untrained ones where they are not tiny."""
-        batches = _each_batch(admissions, lambda b: self._read(b).tensors["probabilities"].numpy())
+        batches = _each_batch(admissions, lambda b: self.scorer.probabilities(self._tokenise(b)[1]))
         return collect(batches, self.run.trained, len(self.run.labels))
 
     def stay(self, admission: Admission, top_k: int = 10) -> list[StayStep]:
@@ -88,84 +83,71 @@ class Coder:
 
     def warm(self) -> None:
         """Traces and compiles ahead, so that the first requests are as quick as later ones."""
-        for words in [1, *range(FAST_FROM_TOKENS, BATCH_TOKENS * 5 // 4, 2000)]:
+        self.scorer.tabulate()
+        for words in range(1, BATCH_TOKENS * 5 // 4, 2000):
             self.predict("a " * words)
 
     def _predict(self, admissions: Sequence[Admission], top_k: int) -> list[Prediction]:
-        read = self._read(admissions)
-        probabilities = read.tensors["probabilities"].numpy()
-        labels, listed = self._rank(probabilities, top_k)
-        found = self._explain(read, labels)
-        codes = self._codes(
-            probabilities, labels, listed, found, read.owner[found.note], read.notes
-        )
+        notes = [note for admission in admissions for note in admission.notes]
+        ranked, found, owner = self._rank(admissions, top_k, stay=False)
+        codes = self._codes(ranked, slice(None), found, owner[found.note], notes)
         return [{"id": a.id, "codes": own} for a, own in zip(admissions, codes, strict=True)]
 
     def _running_codes(self, notes: Sequence[Note], top_k: int) -> list[list[Code]]:
         """Reads each note once, and merges what the labels have pooled."""
-        read = self._read([Admission(note.id, (note,)) for note in notes])
-        probabilities = self.scorer.running(read.tensors, read.tokens.lengths)
-        labels, listed = self._rank(probabilities, top_k)
-        every = np.unique(np.append(labels[listed], labels[0, 0]))
-        found = self._explain(read, np.tile(every, (len(notes), 1)))
-        steps = []
-        for step in range(len(notes)):
-            ranked = (part[step : step + 1] for part in (probabilities, labels, listed))
-            steps += self._codes(*ranked, found, np.where(found.note <= step, 0, -1), read.notes)  # type: ignore[call-arg]
-        return steps
+        ranked, found, _ = self._rank([Admission(n.id, (n,)) for n in notes], top_k, stay=True)
+        return [
+            self._codes(ranked, slice(i, i + 1), found, np.where(found.note <= i, 0, -1), notes)[0]
+            for i in range(len(notes))
+        ]
 
-    def _read(self, admissions: Sequence[Admission]) -> _Read:
-        notes = [note for admission in admissions for note in admission.notes]
-        owner = np.repeat(np.arange(len(admissions)), [len(a.notes) for a in admissions])
+    def _rank(
+        self, admissions: Sequence[Admission], top_k: int, stay: bool
+    ) -> tuple[Ranked, spans.Found, np.ndarray]:
+        """The best labels, their possible evidence, and each note's example."""
+        if top_k < 0:
+            raise InputError(f"top_k must be at least 0; received {top_k}.")
+        tokens, inputs = self._tokenise(admissions)
+        ranked = self.scorer.rank(inputs, self.run.threshold, top_k, stay)
+        return ranked, spans.locate(ranked.candidates, ranked.positions, tokens), inputs[3]
+
+    def _tokenise(self, admissions: Sequence[Admission]) -> tuple[Tokens, list[np.ndarray]]:
+        """The tokens with their offsets, and as the scorer takes them."""
+        texts = [note.text for admission in admissions for note in admission.notes]
         with self._lock:
             if len(self._tokeniser) > _REMEMBERED_SPELLINGS:
                 self._forget_words()
-            tokens = self._tokeniser.split([note.text for note in notes])
+            tokens = self._tokeniser.split(texts)
             if new := self._tokeniser.words[len(self._encoded) :]:
                 self._encoded = np.concatenate([self._encoded, self._encode(tf.constant(new))])
             encoded = self._encoded.take(tokens.words, axis=0)
+        owner = np.repeat(np.arange(len(admissions)), [len(a.notes) for a in admissions])
         numbers = (tokens.breaks, tokens.lengths, owner, np.full(len(admissions), -1))
-        tensors = self.scorer.read(encoded, *(part.astype(np.int32) for part in numbers))
-        return _Read(notes, owner, tokens, tensors)
+        return tokens, [encoded, *(part.astype(np.int32) for part in numbers)]
 
     def _forget_words(self) -> None:
         self._tokeniser = Tokeniser(self.vocabulary.rule)
         self._encoded = np.zeros((1, 3), np.int64)
 
-    def _rank(self, probabilities: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each example's best labels in order, (batch, K), and which of them to list."""
-        if top_k < 0:
-            raise InputError(f"top_k must be at least 0; received {top_k}.")
-        counts = np.maximum((probabilities >= self.run.threshold).sum(axis=1), min(top_k, 2**31))
-        counts[~probabilities.any(axis=1)] = 0
-        most = int(np.clip(counts.max(), 1, probabilities.shape[1]))
-        labels = tf.math.top_k(probabilities, most).indices.numpy()
-        return labels, np.arange(most) < counts[:, None]
-
-    def _explain(self, read: _Read, labels: np.ndarray) -> spans.Found:
-        candidates = self.scorer.explain(read.tensors, labels)
-        return spans.locate(candidates, read.tensors["positions"].numpy(), read.tokens)
-
     def _codes(
         self,
-        probabilities: np.ndarray,
-        labels: np.ndarray,
-        listed: np.ndarray,
+        ranked: Ranked,
+        rows: slice,
         found: spans.Found,
-        found_example: np.ndarray,
+        found_row: np.ndarray,
         notes: Sequence[Note],
     ) -> list[list[Code]]:
-        """`found_example` is each candidate's row of `probabilities`, or -1 for none."""
-        examples, labels = np.nonzero(listed)[0], labels[listed]
-        values = probabilities[examples, labels]
-        assigned = values >= self.run.threshold
-        keys = np.full((len(probabilities) + 1, probabilities.shape[1]), -1, np.int32)
-        keys[examples, labels] = np.arange(len(labels))
+        """The codes of some of the ranked examples. `found_row` is -1 for evidence of none."""
+        counts, stride = ranked.counts[rows], len(self.run.labels)
+        listed = np.arange(ranked.labels.shape[1]) < counts[:, None]
+        examples, labels = np.nonzero(listed)[0], ranked.labels[rows][listed]
+        values = ranked.probabilities[rows][listed]
+        assigned = values >= np.float32(self.run.threshold)
         limits = np.where(assigned, spans.MOST_SPANS, spans.MOST_SPANS_UNASSIGNED)
-        key = keys[found_example, found.label]
+        key = _index_in(examples * stride + labels, found_row * stride + found.label)
         evidence = spans.best_spans(found, key, limits, notes, self.vocabulary.rule)
 
-        codes: list[list[Code]] = [[] for _ in probabilities]
+        codes: list[list[Code]] = [[] for _ in counts]
         names, descriptions = self.run.labels, self.run.descriptions
         columns = (examples, labels, values.astype(np.float64).round(8), assigned)
         for example, label, value, is_assigned, own in zip(
@@ -182,6 +164,14 @@ class Coder:
                 }
             )
         return codes
+
+
+def _index_in(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted value stands among distinct keys, or -1."""
+    keys = np.append(keys, np.iinfo(np.int64).max)
+    order = np.argsort(keys)
+    index = order[np.searchsorted(keys[order], wanted)]
+    return np.where(keys[index] == wanted, index, -1)
 
 
 def _admission(numbered: tuple[int, Text]) -> Admission:

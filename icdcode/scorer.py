@@ -1,8 +1,8 @@
 """Runs a network on tokens. Validation, prediction, stays and the export all come through here."""
 
-import functools
-from collections.abc import Callable, Iterable
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -18,8 +18,17 @@ BATCH_TOKENS, BATCH_EXAMPLES = 24_000, 128
 FAST_FROM_TOKENS = 6_000  # Below this, compiling and tabulating cost more than they save.
 _LEAST_KEPT = 1e-4  # Of an untrained label's probability, when scores are stored.
 
-_VECTOR = tf.TensorSpec([None], tf.int32)
-TOKEN_SIGNATURE = [tf.TensorSpec([None, 3], tf.int64), _VECTOR, _VECTOR, _VECTOR, _VECTOR]
+_MOST_EXPLAINED = 100  # Of the codes that are listed but not assigned.
+
+
+class Ranked(NamedTuple):
+    """Each example's best labels in order, (batch, K), of which the first `counts` are listed."""
+
+    labels: Any
+    probabilities: Any
+    counts: Any
+    candidates: Candidates
+    positions: Any  # Of each token in the stream, which is how candidates count.
 
 
 def forward(network: keras.Model, batch: Tensors, rows: Any = None) -> Tensors:
@@ -29,8 +38,9 @@ def forward(network: keras.Model, batch: Tensors, rows: Any = None) -> Tensors:
         rows = apply(network.get_layer("table"), batch)
     read = apply(network.get_layer("reader"), batch | {"rows": rows})
     count = tf.size(batch["examples"])
-    has_words = tf.math.unsorted_segment_max(batch["words"][:, 0], batch["owner"], count)
-    return batch | read | {"probabilities": _probabilities(network, read, has_words > 0)}
+    has_words = tf.math.unsorted_segment_max(batch["words"][:, 0], batch["owner"], count) > 0
+    probabilities = _probabilities(network, read, has_words)
+    return batch | read | {"probabilities": probabilities, "has_words": has_words}
 
 
 def _probabilities(network: keras.Model, read: Tensors, has_words: tf.Tensor) -> tf.Tensor:
@@ -38,73 +48,82 @@ def _probabilities(network: keras.Model, read: Tensors, has_words: tf.Tensor) ->
 
 
 class Scorer:
-    """Holds the traced forms of one network: a plain one, and a fast one for large batches."""
+    """A network's traced graphs. `tokens` are the arguments of `stream.pack`, but for `gap`.
+
+    Until a large batch arrives, each call makes the rows of its own words and runs without XLA.
+    From then on the whole table is kept, and the kernels are compiled.
+    """
 
     def __init__(self, network: keras.Model, design: Architecture, words: int, gap: int) -> None:
         self.network, self.design, self.words, self.gap = network, design, words, gap
-        self._plain = tf.function(self._forward, input_signature=TOKEN_SIGNATURE, autograph=False)
-        self._explain: Callable[..., Candidates] | None = None
-        self._rows: Any = None
+        self.fast_from_tokens: float = FAST_FROM_TOKENS
+        self._graphs: dict[tuple[str, int], Callable[..., Any]] = {}
+        self._rows: list[tf.Tensor] = []
+        self._lock = threading.Lock()
 
-    def refresh(self) -> None:
-        """Forgets the table, after the weights have changed."""
-        self._rows = None
+    def tabulate(self) -> None:
+        """Makes the whole table from the weights as they are now."""
+        every, table = tf.range(self.words), self.network.get_layer("table")
+        parts = (every[start : start + 16_384] for start in range(0, self.words, 16_384))
+        rows = [apply(table, {"distinct": part, "word_keys": part}) for part in parts]
+        self._rows = [tf.concat(rows, axis=0)]
 
-    def read(self, *tokens: Any, fast: bool | None = None) -> Tensors:
-        """Takes the arguments of `stream.pack`, but for `gap`."""
-        if not (len(tokens[1]) >= FAST_FROM_TOKENS if fast is None else fast):
-            return self._plain(*tokens)
-        if self._rows is None:
-            every = tf.range(self.words)
-            self._rows = apply(
-                self.network.get_layer("table"), {"distinct": every, "word_keys": every}
-            )
-        return self._fast(self._rows, *tokens)
+    def probabilities(self, tokens: Sequence[Any]) -> np.ndarray:
+        return self._run(self._all_labels, tokens)
 
-    def explain(self, read: Tensors, labels: np.ndarray) -> Candidates:
-        """Candidates, as arrays, for labels (batch, K) of a batch that `read` returned."""
-        read = {name: read[name] for name in read.keys() - {"distinct", "word_keys"}}
-        if self._explain is None:
-            specs = [
-                tf.nest.map_structure(_any_length, read),
-                tf.TensorSpec([None, None], tf.int32),
-            ]
-            explain = functools.partial(self.design.explain, self.network)
-            self._explain = tf.function(explain, input_signature=specs, autograph=False)
-        found = self._explain(read, labels.astype(np.int32))
-        return Candidates(*(part.numpy() for part in found))
+    def rank(self, tokens: Sequence[Any], threshold: float, top_k: int, stay: bool) -> Ranked:
+        """With `stay`, each example is one note, and is ranked together with those before it."""
+        job = self._rank_stay if stay else self._rank_batch
+        return self._run(job, tokens, np.float32(threshold), np.int32(min(top_k, 2**31 - 1)))
 
-    def running(self, read: Tensors, lengths: np.ndarray) -> np.ndarray:
-        """From notes read as separate examples, the probabilities after each one."""
-        states = {}
-        for name in self.network.get_layer("head").input:
-            steps = [read[name][:1]]
-            for note in range(1, len(lengths)):
-                steps.append(_merge_two(steps[-1], read[name][note : note + 1]))
-            states[name] = tf.concat(steps, axis=0)
-        return _probabilities(self.network, states, tf.constant(np.cumsum(lengths) > 0)).numpy()
+    def _run(self, job: Callable[..., Any], tokens: Sequence[Any], *scalars: Any) -> Any:
+        arguments = [tf.convert_to_tensor(x) for x in (*tokens, *scalars)]
+        with self._lock:
+            if not self._rows and len(tokens[1]) >= self.fast_from_tokens:
+                self.tabulate()
+            rows = self._rows
+            if (key := (job.__name__, len(rows))) not in self._graphs:
+                self._graphs[key] = self._trace(job, len(tokens), arguments, rows)
+        return tf.nest.map_structure(np.asarray, self._graphs[key](*arguments, *rows))
 
-    def _forward(self, *tokens: tf.Tensor, rows: Any = None) -> Tensors:
-        return forward(self.network, stream.pack(*tokens, self.gap), rows)  # type: ignore[call-arg]
+    def _trace(
+        self, job: Callable[..., Any], count: int, arguments: list[tf.Tensor], rows: list[tf.Tensor]
+    ) -> Callable[..., Any]:
+        def graph(*tensors: tf.Tensor) -> Any:
+            batch = stream.pack(*tensors[:count], gap=self.gap)  # type: ignore[misc]
+            read = forward(self.network, batch, *tensors[len(arguments) :])
+            return job(read, *tensors[count : len(arguments)])
 
-    @functools.cached_property
-    def _fast(self) -> Callable[..., Tensors]:
-        def call(rows: Any, *tokens: tf.Tensor) -> Tensors:
-            with kernels.compiled():
-                return self._forward(*tokens, rows=rows)
+        specs = [tf.TensorSpec([None, *x.shape[1:]][: x.ndim], x.dtype) for x in arguments + rows]
+        with kernels.compiled(bool(rows)):
+            return tf.function(graph, autograph=False).get_concrete_function(*specs)
 
-        rows = _any_length(self.network.get_layer("table").output)
-        return tf.function(call, input_signature=[rows, *TOKEN_SIGNATURE], autograph=False)
+    def _all_labels(self, read: Tensors) -> tf.Tensor:
+        return read["probabilities"]
 
+    def _rank_batch(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
+        *best, explained = _best(read["probabilities"], threshold, top_k)
+        return Ranked(*best, self.design.explain(self.network, read, explained), read["positions"])
 
-@tf.function(reduce_retracing=True, autograph=False)
-def _merge_two(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-    return pooling.merge(tf.concat([first, second], axis=0), tf.zeros(2, tf.int32), 1)
+    def _rank_stay(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
+        def add(so_far: tf.Tensor, note: tf.Tensor) -> tf.Tensor:
+            merged = pooling.merge(tf.stack([so_far, note]), tf.zeros(2, tf.int32), 1)[0]
+            return tf.ensure_shape(merged, note.shape)
+
+        states = {name: tf.scan(add, read[name]) for name in self.network.get_layer("head").input}
+        has_words = tf.cumsum(tf.cast(read["has_words"], tf.int32)) > 0
+        *best, explained = _best(_probabilities(self.network, states, has_words), threshold, top_k)
+        every = tf.tile(tf.unique(tf.reshape(explained, [-1])).y[None], [tf.size(has_words), 1])
+        return Ranked(*best, self.design.explain(self.network, read, every), read["positions"])
 
 
-def _any_length(tensor: Any) -> tf.TensorSpec:
-    """Only a tensor's first axis may vary from batch to batch."""
-    return tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype)
+def _best(probabilities: tf.Tensor, threshold: tf.Tensor, top_k: tf.Tensor) -> list[tf.Tensor]:
+    """The first three fields of `Ranked`, and the labels to find evidence for."""
+    assigned = tf.math.count_nonzero(probabilities >= threshold, axis=1, dtype=tf.int32)
+    counts = tf.minimum(tf.maximum(assigned, top_k), tf.shape(probabilities)[1])
+    values, labels = tf.math.top_k(probabilities, tf.maximum(tf.reduce_max(counts), 1))
+    explained = labels[:, : tf.reduce_max(assigned) + _MOST_EXPLAINED]
+    return [labels, values, tf.where(values[:, 0] > 0, counts, 0), explained]
 
 
 def collect(

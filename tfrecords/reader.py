@@ -18,11 +18,25 @@ def in_order(shards: Sequence[Path], wanted: np.ndarray | None = None) -> tf.dat
     return records if wanted is None else _keep(records, wanted)
 
 
-def shuffled(shards: Sequence[Path], wanted: np.ndarray, seed: int) -> tf.data.Dataset:
-    """One pass over the wanted records, in an order that depends only on `seed`."""
-    order = np.random.default_rng(seed).permutation([str(path) for path in shards])
-    records = tf.data.TFRecordDataset(order, num_parallel_reads=min(len(order), _OPEN_SHARDS))
-    return _keep(records, wanted).shuffle(_SHUFFLE_RECORDS, seed, reshuffle_each_iteration=False)
+def shuffled(shards: Sequence[Path], wanted: np.ndarray, seed: tf.Tensor) -> tf.data.Dataset:
+    """One pass over the wanted records, in an order that depends only on `seed`, an int64."""
+    files = _shuffle(tf.data.Dataset.from_tensor_slices([str(path) for path in shards]), seed)
+    records = tf.data.TFRecordDataset(files, num_parallel_reads=min(len(shards), _OPEN_SHARDS))
+    return _shuffle(_keep(records, wanted), seed)
+
+
+def _shuffle(strings: tf.data.Dataset, seed: tf.Tensor) -> tf.data.Dataset:
+    """`Dataset.shuffle` takes no tensor for a seed, and mixes in the global one."""
+    variant = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(strings),
+        buffer_size=_SHUFFLE_RECORDS,
+        seed=seed,
+        seed2=1,
+        reshuffle_each_iteration=False,
+        output_types=[tf.string],
+        output_shapes=[[]],
+    )
+    return tf.data.experimental.from_variant(variant, strings.element_spec)
 
 
 def _keep(records: tf.data.Dataset, wanted: np.ndarray) -> tf.data.Dataset:

@@ -1,5 +1,6 @@
 """The one training loop: epochs, validation, early stopping and checkpoints."""
 
+import itertools
 import logging
 import math
 import sys
@@ -35,7 +36,7 @@ def train(steps: Steps, state: Checkpoint, path: Path | None, board: Board | Non
         raise InputError("The workers stand at different steps. To resume, all must see --run_dir.")
     if state.variables:
         _assign(steps.variables, state.variables)
-    saved = time.perf_counter()
+    losses, saved = steps.run(state.step), time.perf_counter()
 
     def save() -> None:
         nonlocal saved
@@ -50,7 +51,7 @@ def train(steps: Steps, state: Checkpoint, path: Path | None, board: Board | Non
         epoch = len(state.history) + 1
         left = epoch * steps.per_epoch - state.step
         with _progress(epoch, settings["epochs"], steps.per_epoch, left, shown=bool(path)) as bar:
-            for loss in steps.run(state.step):
+            for loss in itertools.islice(losses, left):
                 if not math.isfinite(loss):
                     raise InputError(f"Training diverged in epoch {epoch}. Lower --learning_rate.")
                 state.step, state.loss = state.step + 1, state.loss + loss

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -113,11 +114,10 @@ class Material:
         """Scores examples, in rising order, as prediction would."""
         if self._scorer is None or self._scorer.network is not network:
             self._scorer = Scorer(network, self.design, self.vocabulary.size, self.gap)
-        self._scorer.refresh()
-        batches = (
-            self._scorer.read(*self._tokens(records), fast=self.compiled)["probabilities"].numpy()
-            for records in self._records(examples).prefetch(1)
-        )
+            self._scorer.fast_from_tokens = math.inf
+        if self.compiled:
+            self._scorer.tabulate()
+        batches = map(self._scorer.probabilities, map(self._tokens, self._records(examples)))
         labels = [*self.labels, *self.untrained]
         return self.scored(*collect(batches, self.trained, len(labels)), np.sort(examples))
 

@@ -1,5 +1,6 @@
 """Training steps, for one device or many. Each depends only on the seed and its own number."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -43,29 +44,33 @@ class Steps:
             self.adam = RowAdam(self.weights, rates, settings["l2"], design.weight_decay)
             self.averages = [tf.Variable(w) for w in self.weights] if design.average_epochs else []
         self.variables = [*self.weights, *self.adam.means, *self.adam.squares, *self.averages]
-        records = [tf.TensorSpec([], tf.int64), tf.TensorSpec([None], tf.string)]
-        self._slices = tf.function(self._make_slices, input_signature=records, autograph=False)
         self._step = tf.function(self._take_step, autograph=False)
         self._average = tf.function(self._take_average, autograph=False)
 
     def run(self, first: int) -> Iterator[float]:
-        """Takes steps from number `first` to the end of its epoch, yielding each summed loss."""
-        material, settings = self.material, self.material.settings
-        epoch, done = divmod(first, self.per_epoch)
-        wanted = material.dataset.mask(material.partition.train)
-        seed = settings["seed"] * 1_000_003 + epoch + 1
-        records = reader.shuffled(material.dataset.shards, wanted, seed).batch(
-            settings["batch_size"]
-        )
-        with kernels.compiled(material.compiled):
-            batches = iter(records.skip(done).enumerate(first).map(self._slices).prefetch(2))
+        """Takes steps from number `first` on, without end, and yields the summed loss of each."""
+        with kernels.compiled(self.material.compiled):
+            batches = iter(self._batches(first))
             step = self._step.get_concrete_function(batches)
-        span = material.design.average_epochs * self.per_epoch
-        for taken in range(first + 1, (epoch + 1) * self.per_epoch + 1):
+        span = self.material.design.average_epochs * self.per_epoch
+        for taken in itertools.count(first + 1):
             loss = float(step(batches))
             if self.averages and (taken % _AVERAGE_EVERY == 0 or taken % self.per_epoch == 0):
                 self._average(tf.constant(min(1.0, _AVERAGE_EVERY / min(span, 1 + taken / 2))))
             yield loss
+
+    def _batches(self, first: int) -> tf.data.Dataset:
+        dataset, settings = self.material.dataset, self.material.settings
+        wanted = dataset.mask(self.material.partition.train)
+
+        def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
+            seed = settings["seed"] * 2**31 + epoch
+            return reader.shuffled(dataset.shards, wanted, seed).batch(settings["batch_size"])
+
+        as_written = tf.autograph.experimental.do_not_convert
+        epoch, done = divmod(first, self.per_epoch)
+        records = tf.data.Dataset.range(epoch, 2**31).flat_map(as_written(one_epoch)).skip(done)
+        return records.enumerate(first).map(as_written(self._make_slices)).prefetch(2)
 
     def _make_slices(self, step: tf.Tensor, records: tf.Tensor) -> tuple[tf.Tensor, Any]:
         """Each replica's share of a batch. One with no example repeats one, at no weight."""
