@@ -1,6 +1,6 @@
 """Times icdcode.prepare on generated notes in gzipped CSV, at one size and at a tenth of it.
 
-    python benchmarks/prepare_scale.py --count=330000
+    python -m benchmarks.prepare_scale --count=330000
 
 The notes have 1,500 words of a Zipf vocabulary and 12 ICD-10 codes each. At that count the input,
 the temporary copy of the notes and the records need about 8 GB of disk together.

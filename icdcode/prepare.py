@@ -6,6 +6,7 @@ which picks the token rule, and --max_tokens matter here.
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from icdcode import cli, private
 from icdcode.corpus.source import Source, Task
@@ -13,8 +14,17 @@ from icdcode.errors import InputError
 from icdcode.models import MODELS
 from icdcode.settings import Hyperparameters, Output
 
+if TYPE_CHECKING:
+    from icdcode.prepared.records import Writer
 
-def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> None:
+
+def main(
+    source: Source,
+    task: Task,
+    hyper: Hyperparameters,
+    output: Output,
+    writer: "Writer | None" = None,
+) -> None:
     source.check()
     task.check()
     if not output.data_dir and not output.run_dir:
@@ -25,7 +35,7 @@ def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> 
     from icdcode.prepared.build import prepare
     from icdcode.prepared.summary import cut_short, render
 
-    summary = prepare(source, task, MODELS[hyper.model].rule, data_dir).summary
+    summary = prepare(source, task, MODELS[hyper.model].rule, data_dir, writer).summary
     with private.claim_folder(data_dir, "--data_dir", wait=True):
         path = data_dir / "summary.json"
         stored = json.loads(path.read_bytes())

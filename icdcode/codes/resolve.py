@@ -235,7 +235,10 @@ def _misfit_error(
     if any(revision_of(system) == revision for code in misfits for system in fits[code]):
         remedies.append("To learn both kinds of code, pass --kinds=diagnosis,procedure.")
     lead = "Otherwise correct" if remedies else "Correct"
-    remedies.append(f"{lead} the codes, or pass --code_system={OTHER} to keep labels as typed.")
+    remedies.append(
+        f"{lead} the codes, name their columns with --code_columns, or pass "
+        f"--code_system={OTHER} to keep labels as typed."
+    )
     return InputError(
         f"{_listed(misfits, codes)}: not an ICD-{revision} {wanted} code. {' '.join(remedies)}"
     )

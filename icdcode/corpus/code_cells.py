@@ -16,7 +16,7 @@ _KINDS = {
 }
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def codes_in(
     value: str, kind: str = "", revision: str = "", column: str = "", opaque: bool = False
 ) -> tuple[Written, ...] | None:

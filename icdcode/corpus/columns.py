@@ -13,6 +13,7 @@ from icdcode.corpus.source import Source
 from icdcode.corpus.table import Number
 from icdcode.errors import InputError
 
+_NO_COLUMN = "none"  # As in --admission_column=none, where a heading misleads.
 _NUMBER = "(id|no|num|nbr|number|key)"
 _NOTE = "(note|document|doc|report|record|file|case)"
 _STAY = "(admission|hadm|encounter|enc|visit|stay|episode|spell|account|acct|hospitali[sz]ation)"
@@ -40,10 +41,11 @@ _HEADINGS = {
     "kind": ("(code|icd)?kind|(code|icd)type|(code|coding)?system",),
 }
 _CODES = re.compile(
-    r"(?:principal|primary|secondary|main|other|additional|final|discharge|all|assigned)?"
-    r"(?P<icd>icd(?P<revision>9|10)?(?:cm|(?P<pcs>pcs))?)?"
-    r"(?:(?P<diagnosis>dx|dgns|diag|diagnosis|diagnoses)|(?P<procedure>pr|px|proc|prcdr|procedures?))?"
-    r"(?:icd(?P<later>9|10)?(?:cm|pcs)?)?(?P<code>codes?|cd|labels?|targets?)?(?:list)?(?P<n>[0-9]{0,3})"
+    "(?P<rank>principal|primary|secondary|main|other|additional)?(final|discharge|all|assigned)?"
+    "(icd(?P<revision>9|10)?(cm|(?P<pcs>pcs))?)?"
+    "((?P<diagnosis>dx|dgns|diag|diagnos[ie]s)|(?P<procedure>pr|px|proc|prcdr|procedures?))?"
+    "(?P<early>[0-9]{1,3}(?=[a-z]))?(icd(?P<later>9|10)?(cm|pcs)?)?"
+    "(?P<code>codes?|cd|labels?|targets?)?(list)?(?P<number>[0-9]{1,3})?"
 )
 
 
@@ -68,7 +70,8 @@ class Columns:
     def codes_of(self, cells: list[str], source: Source) -> list[Written] | None:
         """The row's codes of the wanted kinds, or None if it has no code of any kind."""
         row_kind, row_revision = row_hints(self.get("kind", cells), self.get("revision", cells))
-        opaque, found = source.code_system == OTHER, None
+        opaque = source.code_system == OTHER
+        found: list[Written] | None = None
         for position, kind, revision in self.codes:
             value, kind = cells[position], kind or row_kind
             column = NUMBERS if isinstance(value, Number) else str(position)
@@ -96,7 +99,7 @@ def find_columns(header: list[str], source: Source, name: str, *, notes: bool) -
     found = {}
     for role in _HEADINGS if notes else _HEADINGS.keys() - {"text", "time"}:
         found[role] = at = matches(role, names, source)
-        named = flagged(role, source)
+        named = [name for name in flagged(role, source) if name != _NO_COLUMN]
         # The table of codes may hold the patient and the split in the notes' place.
         elsewhere = role != "text" and bool(source.codes or source.codes_sheet)
         if notes and len(at) < len(named) and not elsewhere:
@@ -146,7 +149,7 @@ def code_columns(header: list[str], patterns: Sequence[str]) -> list[CodeColumn]
     globs = ["*".join(map(plain, pattern.split("*"))) for pattern in patterns]
     names = [plain(cell) if len(cell) < 80 else "" for cell in header]
     counting = "icd8" in names  # Then icd9 and icd10 are the ninth and tenth codes.
-    sure, worded = [], []
+    sure, worded, named = [], [], set()
     for position, name in enumerate(names):
         match = _CODES.fullmatch(name)
         said = match.groupdict("") if match else dict.fromkeys(_CODES.groupindex, "")
@@ -154,12 +157,14 @@ def code_columns(header: list[str], patterns: Sequence[str]) -> list[CodeColumn]
         kind = "diagnosis" if said["diagnosis"] else kind
         revision = "" if counting else said["revision"] or said["later"]
         column = CodeColumn(position, kind, revision)
+        slot = said["rank"], said["early"] or said["number"]
         if globs:
             sure += [column] * any(name and fnmatch.fnmatchcase(name, glob) for glob in globs)
         elif said["code"] or (match and "icd" in name) or said["diagnosis"] == "dx":
             sure.append(column)
-        elif kind:
-            worded.append(column)
-    # "Diagnosis" holds words if "Diagnosis code" or "ICD code" stands beside it, and else codes.
-    named = {c.kind for c in sure if not re.search("dx[0-9]*$", names[c.position])}
-    return sorted(sure + [c for c in worded if not named & {"", c.kind}])
+            named.add((slot, kind))
+        elif kind and name != "pr":  # Alone, that is a pulse rate.
+            worded.append((slot, column))
+    # "Diagnosis 2" holds words if "Diagnosis code 2" or "ICD 2" stands beside it, and else codes.
+    sure += [c for slot, c in worded if not named & {(slot, ""), (slot, c.kind)}]
+    return sorted(sure)

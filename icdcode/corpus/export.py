@@ -1,6 +1,7 @@
 """A hospital's own export: JSON Lines, tables or text files."""
 
 import itertools
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -82,6 +83,10 @@ def _table_notes(table: Table, source: Source, need_codes: bool) -> Iterator[Rec
             f"{table.name} has no column of codes among {listing(table.header)}. Name them with "
             "--code_columns, or give --codes a separate table."
         )
+    used = {"text": columns.text, "codes": [column.position for column in columns.codes]}
+    used |= {role: [position] for role, position in columns.single.items()}
+    found = (f"{role}: {listing([table.header[i] for i in at])}" for role, at in used.items() if at)
+    logging.getLogger(__name__).info(f"Columns of {table.name}: {'; '.join(found)}")
     named = "id" in columns.single and plain(table.header[columns.single["id"]]) != "rowid"
     for number, cells in table.rows:
         place = f"{table.name}, row {number}"

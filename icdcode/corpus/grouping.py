@@ -88,7 +88,8 @@ class Grouping:
             if known and given and known != given:
                 raise InputError(
                     f"{place}: the {name} differs from that of {group.notes[0].place}, which has "
-                    "the same admission or id. Correct one of them."
+                    "the same admission or id. Correct one of them, or name the right column with "
+                    "--admission_column ('none' for no column)."
                 )
             setattr(group, name, known or given)
 

@@ -1,5 +1,6 @@
 """Notes as JSON objects, one to a line."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,8 @@ from icdcode.corpus.source import Source
 from icdcode.errors import InputError
 
 _KEYS = {"text", "id", "admission", "patient", "codes", "time", "split", "evidence"}
+# Among a note's own extra keys these may mean anything, and must not regroup or resplit notes.
+_VAGUE = re.compile("(sub)?set|partition|subject|visit|encounter|episode|account|stay|label|target")
 _DEFAULTS = Source()
 
 
@@ -75,7 +78,8 @@ def _other_keys(keys: tuple[str, ...], source: Source) -> list[tuple[str, str]]:
     return [
         (role, keys[at[0]])
         for role, at in found.items()
-        if len(at) == 1 and (role not in keys or flagged(role, source))
+        if len(at) == 1
+        and (flagged(role, source) or (role not in keys and not _VAGUE.fullmatch(names[at[0]])))
     ]
 
 

@@ -40,7 +40,8 @@ def read_label_table(
     unnamed = [1 - column.position] if len(names) in (0, 2) else []
     value_at = [names.index(name) for name in wanted if name in names] or unnamed
     kinds = tuple(map(kind_of, systems))
-    values, seen, passed = {}, {}, 0
+    seen: dict[Written, Seen] = {}
+    values, passed = {}, 0
     for number, cells in table.rows:
         place, text = f"{table.name}, row {number}", cells[column.position].strip()
         if wanted and (not value_at or value_at[0] >= len(cells)):

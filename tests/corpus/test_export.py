@@ -74,6 +74,11 @@ def test_flags_name_unusual_columns(write, read, content):
         read(path, patient_column="MRN", **flags)
 
 
+def test_a_misleading_heading_can_be_set_aside(write, read):
+    path = write("notes.csv", "mrn,visit,text,codes\n7,1,a,I10\n8,1,b,I10\n")
+    assert len(read(path, admission_column="none").examples) == 2
+
+
 def test_headings_tell_diagnoses_from_procedures(write, read, content):
     path = write("notes.csv", "id,text,dx1,proc1\n1,a,4019,4019\n2,b,4280,\n")
     both = read(path, kinds=("diagnosis", "procedure"))

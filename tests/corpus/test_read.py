@@ -53,6 +53,11 @@ def test_gzip_arrays_and_usual_keys_read_as_json_lines_do(write, read, content):
         assert content(read(write(name, data))) == expected
 
 
+def test_extra_keys_do_not_regroup_notes(write, read, content):
+    extra = [note | {"visit": 1, "set": "ward 4"} for note in NOTES]
+    assert content(read(write("a.jsonl", extra))) == content(read(write("b.jsonl", NOTES)))
+
+
 def test_an_admission_is_one_example_in_time_order_with_its_evidence(write, read):
     span = {"code": "i10", "start": 4, "end": 7}
     notes = [
