@@ -27,7 +27,7 @@ class Batcher:
     def __init__(self, predict: Predict) -> None:
         self._predict = predict
         self._waiting: deque[_Request] = deque()
-        self._thread = ThreadPoolExecutor(1, "model")  # A second halves the batches, and is slower.
+        self._thread = ThreadPoolExecutor(1, "model")  # A second only makes batches smaller.
         self._working: asyncio.Task[None] | None = None
 
     async def predict(self, admissions: list[Admission], top_k: int) -> list[Prediction]:
