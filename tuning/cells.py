@@ -1,7 +1,6 @@
 """The cells of a grid, and the settings of each. This loads no numerical library."""
 
 import dataclasses
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,13 +75,14 @@ def plan(grid: Grid, shared: dict[str, Any]) -> list[Cell]:
         models[model] = dataclasses.replace(base, **usable), tuned_on
     if unused:
         raise InputError(f"No model of this grid can use --{min(unused)}. Leave it out.")
-    axes = (grid.level or LEVELS, sorted(grid.embedding_dim), grid.embedding, models.values())
-    return [
+    cells = (
         Cell(level, dataclasses.replace(hyper, embedding=embedding, embedding_dim=size), tuned_on)
-        for level, size, embedding, (hyper, tuned_on) in itertools.product(
-            *map(dict.fromkeys, axes)
-        )
-    ]
+        for level in grid.level or LEVELS
+        for size in sorted(grid.embedding_dim)
+        for embedding in grid.embedding
+        for hyper, tuned_on in models.values()
+    )
+    return list(dict.fromkeys(cells))
 
 
 def _read_model_flags(grid: Grid) -> dict[str, tuple[Hyperparameters, str]]:

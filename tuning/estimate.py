@@ -21,7 +21,7 @@ _USUAL_EPOCHS = 30
 
 def estimate(cells: dict[Cell, Dataset], folds: int) -> dict[Cell, float]:
     """Seconds for each cell. The first cell to need a set of word vectors pays for them."""
-    seconds = {}
+    seconds: dict[Cell, float] = {}
     embedded = set()
     for cell, dataset in cells.items():
         level, model, embedding, size = cell.key

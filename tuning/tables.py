@@ -30,7 +30,7 @@ def tables(results: Results, top: int, beside_thesis: bool) -> list[Table]:
         ours = _row(cell, results[cell])
         if not beside_thesis:
             return ours
-        theirs = thesis.reported(*their_key) or [None] * len(thesis.FIGURES)
+        theirs: list = thesis.reported(*their_key) or [None] * len(thesis.FIGURES)
         return ours | {f"thesis_{n}": v for n, v in zip(thesis.FIGURES, theirs, strict=True)}
 
     found = []

@@ -1,0 +1,1 @@
+"""Writing records and batch prediction on Apache Beam. It needs the `beam` extra."""

@@ -1,0 +1,71 @@
+"""Runs the model on Beam, and hands its answers in input order to the usual outputs."""
+
+import dataclasses
+import functools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import icdcode
+from icdcode.beam.pipeline import for_each, read_lines, spool, write_lines
+from icdcode.beam.settings import Engine
+from icdcode.errors import InputError
+from icdcode.notes import Admission, Note
+from icdcode.outputs import coding
+from icdcode.outputs.destination import Destination
+from icdcode.private import make_folder
+from icdcode.run_folder import read_run
+from icdcode.settings import Use
+
+if TYPE_CHECKING:
+    from icdcode.coder import Coder
+
+PART_EXAMPLES = 512
+
+
+def code_and_write(
+    engine: Engine,
+    uncoded: coding.Uncoded,
+    use: Use,
+    destination: Destination,
+    top_k: int,
+    stay: bool,
+) -> None:
+    """`coding.code_and_write` on Beam. Its scratch folder lies beside the output."""
+    assert destination.path
+    use = dataclasses.replace(use, run_dir=str(Path(use.run_dir).expanduser().absolute()))
+    version = str(read_run(use.run_dir).checksums)
+    run = _load(use, version).run
+    beside = destination.path.absolute().parent
+    beside.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=beside) as name:
+        paths = spool(make_folder(Path(name)), "notes", uncoded.admissions, PART_EXAMPLES)
+        for_each(engine, functools.partial(_code, use, version, top_k, stay), paths)
+        coding.write_answers(run, uncoded, _gathered(paths), destination, stay)
+
+
+@functools.lru_cache(maxsize=1)
+def _load(use: Use, version: str) -> "Coder":
+    """Once in each worker, not once for each file."""
+    coder = icdcode.load(use.run_dir, use.threshold, use.target_precision)
+    if str(coder.run.checksums) != version:
+        raise InputError(f"The model in {use.run_dir} changed during the job. Run it again.")
+    return coder
+
+
+def _code(use: Use, version: str, top_k: int, stay: bool, path: Path) -> None:
+    answers = coding.answers(_load(use, version), _admissions(path), top_k, stay)
+    write_lines(path.with_suffix(".answers"), (answer[1:] for answer in answers))
+
+
+def _gathered(paths: list[Path]) -> Iterator[Any]:
+    for path in paths:
+        answers = read_lines(path.with_suffix(".answers"))
+        for admission, answer in zip(_admissions(path), answers, strict=True):
+            yield admission, *answer
+
+
+def _admissions(path: Path) -> Iterator[Admission]:
+    for stored in read_lines(path):
+        yield Admission(stored["id"], tuple(Note(**note) for note in stored["notes"]))

@@ -1,0 +1,81 @@
+"""Runs a function over files on Beam.
+
+Only paths travel through the runner. Notes stay in a private folder that every worker must see.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import apache_beam as beam
+import grpc
+import orjson
+from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+
+from icdcode import private
+from icdcode.beam.settings import Engine
+from icdcode.errors import InputError
+
+
+def spool(folder: Path, prefix: str, items: Iterable[Any], size: int) -> list[Path]:
+    """Writes items to files of JSON Lines, `size` to a file."""
+    paths = []
+    for number, part in itertools.groupby(enumerate(items), lambda item: item[0] // size):
+        paths.append(folder / f"{prefix}-{number:05}.jsonl")
+        write_lines(paths[-1], (item for _, item in part))
+    return paths
+
+
+def write_lines(path: Path, items: Iterable[Any]) -> None:
+    """Whole or not at all, since a runner may retry a step or run it twice at once."""
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    with private.whole_file(path) as scratch, scratch.open("wb") as file:
+        file.writelines(orjson.dumps(item, option=options) for item in items)
+
+
+def read_lines(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        yield from map(orjson.loads, file)
+
+
+def for_each(engine: Engine, step: Callable[[Path], None], paths: Sequence[Path]) -> None:
+    """Calls `step` on each file, in no particular order, and waits for all."""
+    options = PipelineOptions(engine.arguments(), default_sdk_harness_log_level="ERROR")
+    if not options.view_as(StandardOptions).runner:
+        raise InputError("--pipeline_options must name a --runner.")
+    try:
+        pipeline = beam.Pipeline(options=options)
+    except ValueError as error:
+        raise InputError(f"Beam cannot use --pipeline_options. {error}") from None
+    names = [str(path.absolute()) for path in paths]
+    with _on_loopback() if engine.processes > 1 else nullcontext(), pipeline:
+        _ = pipeline | beam.Create(names) | beam.Map(_attempt, step)
+    for path in paths:
+        if (problem := path.with_suffix(".problem")).exists():
+            raise InputError(problem.read_text(encoding="utf-8"))
+
+
+def _attempt(name: str, step: Callable[[Path], None]) -> None:
+    """Leaves a user's mistake beside its file: a runner would retry it, then print a traceback."""
+    try:
+        step(Path(name))
+    except InputError as error:
+        private.write_text(Path(name).with_suffix(".problem"), str(error))
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Beam's local runner has no option for this, and would listen on every interface."""
+    make_server = grpc.server
+
+    def loopback_server(*arguments: Any, **keywords: Any) -> grpc.Server:
+        server = make_server(*arguments, **keywords)
+        listen = server.add_insecure_port
+        server.add_insecure_port = lambda address: listen(address.replace("[::]", "localhost"))
+        return server
+
+    with mock.patch.object(grpc, "server", loopback_server):
+        yield

@@ -1,0 +1,39 @@
+"""The choice of a Beam runner. Importing this does not load Beam."""
+
+import importlib.util
+import shlex
+from dataclasses import dataclass
+
+from icdcode.errors import InputError
+from icdcode.options import Options, option
+
+
+@dataclass(frozen=True)
+class Engine(Options):
+    """Apache Beam."""
+
+    processes: int = option(
+        1, "Processes of the local runner. Two or more talk over loopback ports.", low=1, high=256
+    )
+    pipeline_options: str = option(
+        "", "Beam's own flags in one string, to use the --runner that they name."
+    )
+
+    def check(self) -> None:
+        if importlib.util.find_spec("apache_beam") is None:
+            raise InputError("Apache Beam is not installed. Run: pip install '.[beam]'")
+        if self.pipeline_options and self.processes > 1:
+            raise InputError("--processes is for the local runner. Omit it or --pipeline_options.")
+
+    def arguments(self) -> list[str]:
+        """Beam's flags. They must name a runner, or Beam would download one."""
+        if self.pipeline_options:
+            try:
+                return shlex.split(self.pipeline_options)
+            except ValueError as error:
+                raise InputError(f"Cannot read --pipeline_options: {error}.") from None
+        return [
+            "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner",
+            f"--direct_running_mode={'multi_processing' if self.processes > 1 else 'in_memory'}",
+            f"--direct_num_workers={self.processes}",
+        ]
