@@ -51,9 +51,9 @@ def with_gradient(
 
 
 def padded_size(size: tf.Tensor, step: int) -> tf.Tensor:
-    """Rounds up to one of four sizes an octave, at least `step` apart: XLA compiles each shape."""
+    """Rounds up to one of 8 sizes an octave, at least `step` apart: XLA compiles each shape."""
     if not _COMPILED.get():
         return size
     powers = tf.constant([step << shift for shift in range(16)])
-    step = tf.reduce_max(tf.where(4 * powers <= size, powers, step))
+    step = tf.reduce_max(tf.where(8 * powers <= size, powers, step))
     return (size + step - 1) // step * step

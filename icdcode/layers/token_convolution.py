@@ -107,7 +107,7 @@ class TokenConvolution(keras.layers.Layer):
         # TensorFlow's own gradient would fill one table of zeros for each tap.
         def backward(up: tf.Tensor, output: tf.Tensor, rows: tf.Tensor, _: tf.Tensor) -> Any:
             spread, sums = _spread_taps(up, output, rows, tokens, self.before, self.activation)
-            return spread, tf.reduce_sum(sums, axis=0)
+            return spread, tf.raw_ops.BiasAddGrad(out_backprop=sums)
 
         inputs = (rows, tf.convert_to_tensor(self.bias))
         output = with_gradient(forward, backward, *inputs) if training else forward(*inputs)

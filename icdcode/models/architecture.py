@@ -18,6 +18,7 @@ import tensorflow as tf
 
 from icdcode.layers.keyed_dropout import KeyedDropout
 from icdcode.layers.pooling import LOWEST
+from icdcode.layers.word_vectors import WordVectors
 from icdcode.models import stream
 from icdcode.models.stream import CHUNK, Tensors
 
@@ -87,7 +88,7 @@ def word_table(
     """The usual table: look up each distinct word, drop some of its values, and `project` it."""
     distinct = keras.Input((), dtype="int32", name="distinct")
     keys = keras.Input((), dtype="int32", name="word_keys")
-    lookup = keras.layers.Embedding(*vectors.shape, embeddings_initializer="zeros", name="vectors")
+    lookup = WordVectors(*vectors.shape, embeddings_initializer="zeros", name="vectors")
     rows = project(KeyedDropout(dropout)(lookup(distinct), keys))
     lookup.embeddings.assign(vectors)
     return keras.Model({"distinct": distinct, "word_keys": keys}, rows, name="table")

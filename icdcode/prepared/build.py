@@ -43,13 +43,15 @@ def prepare(
 ) -> Dataset:
     """Waits while another process prepares in the same folder. `writer` is for other engines."""
     private.check_folder(data_dir, "--data_dir")
-    files = [*source.files(), *task.files()]
+    named = [*source.files(), *task.files()]
+    files = [path for path in named if path.is_file()]
+    piped = source.notes == STANDARD_INPUT or files != named  # A pipe can be read only once.
     inputs = _digest(token_rule(rule).digest, *map(private.file_digest, files), *map(_name, files))
     # Paths are left out, so that one corpus has one subfolder however its path is typed.
     settings = dataclasses.replace(source, notes=DEMO if source.notes == DEMO else "", codes="")
     folder = data_dir / f"{rule}-{_digest(*settings.as_flags(), *task.as_flags())[:12]}"
     with private.claim_folder(data_dir, "--data_dir", wait=True):
-        dataset = None if source.notes == STANDARD_INPUT else _reusable(folder, inputs)
+        dataset = None if piped else _reusable(folder, inputs)
         if dataset is None:
             _log.info("Reading the notes")
             corpus = read_corpus(source, labelled=True)

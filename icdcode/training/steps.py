@@ -17,7 +17,7 @@ from icdcode.training.batches import with_keys
 from icdcode.training.material import Material
 from tfrecords import reader
 
-_AVERAGE_EVERY = 4  # Steps. Averaging walks the whole table.
+_AVERAGED = 16  # Snapshots within the span of the average. Each one walks the whole table.
 
 
 class Steps:
@@ -53,10 +53,11 @@ class Steps:
             batches = iter(self._batches(first))
             step = self._step.get_concrete_function(batches)
         span = self.material.design.average_epochs * self.per_epoch
+        every = max(4, int(span / _AVERAGED))
         for taken in itertools.count(first + 1):
             loss = float(step(batches))
-            if self.averages and (taken % _AVERAGE_EVERY == 0 or taken % self.per_epoch == 0):
-                self._average(tf.constant(min(1.0, _AVERAGE_EVERY / min(span, 1 + taken / 2))))
+            if self.averages and (taken % every == 0 or taken % self.per_epoch == 0):
+                self._average(tf.constant(min(1.0, every / min(span, 1 + taken / 2))))
             yield loss
 
     def _batches(self, first: int) -> tf.data.Dataset:
