@@ -99,8 +99,10 @@ class Bench:
 
 
 def print_rates(bench: Bench) -> None:
-    print("| Labels | Model | Work | Notes a second | Times the peer | Start-up | Memory |")
-    print("| --- " * 7 + "|")
+    print(
+        "| Labels | Model | Work | Notes a second | Times the peer | Start-up | Memory | Of limit |"
+    )
+    print("| --- " * 8 + "|")
     for labels in bench.plan.labels:
         peer = bench.peer(labels)
         print_pair(labels, "LibMultiLabel's CAML", peer, peer)
@@ -116,7 +118,8 @@ def print_pair(labels: int, name: str, pair: Any, peer: Any) -> None:
     for work, ours, theirs in zip(("training", "prediction"), pair, peer, strict=True):
         rate = f"{ours['rate']:,.{int(ours['rate'] < 100)}f} | {ours['rate'] / theirs['rate']:.1f}"
         costs = f"{ours['start']:.1f} s | {ours['gigabytes']:.1f} GB"
-        print(f"| {labels:,} | {name} | {work} | {rate} | {costs} |", flush=True)
+        limit = f"{ours['of_limit']:.0%}" if "of_limit" in ours else ""
+        print(f"| {labels:,} | {name} | {work} | {rate} | {costs} | {limit} |", flush=True)
 
 
 def print_starts(bench: Bench) -> None:

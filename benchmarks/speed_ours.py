@@ -6,7 +6,9 @@ Takes icdcode.train's flags, and prints seconds as JSON. `speed.py` runs it.
 import itertools
 import json
 import time
+import timeit
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,27 @@ class Timing(Options):
     """The timing."""
 
     steps: int = option(200, "Steps to time, after as many to compile.", low=1)
+
+
+def products_seconds(steps: Any) -> float:
+    """How long a step's matrix products would take at the rate of one large, square product."""
+    import tensorflow as tf
+
+    def operations_a_second(dtype: Any) -> float:
+        square = tf.ones((2048, 2048), dtype)
+        return 2 * 2048**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=8))
+
+    material, settings = steps.material, steps.material.settings
+    batches = [slices[0] for _, slices in steps.batches_from(0).take(10)]
+    words = np.mean([np.count_nonzero(batch["distinct"]) for batch in batches])
+    tokens = np.mean([np.count_nonzero(batch["words"]) for batch in batches])
+    filters = (
+        2 * words * settings["embedding_dim"] * settings["filter_size"][0] * settings["num_filters"]
+    )
+    attention = 2 * tokens * settings["num_filters"] * 2 * material.trained
+    # Each product has two more in its gradient, and attention's is made twice, in float32.
+    rounded = operations_a_second(tf.bfloat16 if material.bfloat16 else tf.float32)
+    return (3 * filters + 2 * attention) / rounded + 2 * attention / operations_a_second(tf.float32)
 
 
 def main(
@@ -56,6 +79,8 @@ def main(
             times.append(time.perf_counter() - started)
         rate = timing.steps * material.settings["batch_size"] / times[1]
         figures |= {"rate": rate, "start": max(0, times[0] - times[1])}
+        if hyper.model == "attention_cnn":
+            figures["of_limit"] = products_seconds(steps) * timing.steps / times[1]
     else:
         figures |= {"rate": len(whole.train) / figures["build"], "start": 0}
     private.make_folder(run_dir / run_folder.PROGRESS)

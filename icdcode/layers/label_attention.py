@@ -14,16 +14,18 @@ class LabelAttention(keras.layers.Layer):
 
     For label c:  a = softmax(H u_c) over real tokens;  r_c = aᵀ H;  logit_c = w_c · r_c + b_c.
     Since w_c · r_c = Σₜ aₜ (w_c · hₜ), the layer pools one number for each label, not a vector.
-    With `tied`, w is u.
+    With `tied`, w is u. With `bfloat16`, the gradient's products are rounded to that type.
 
     Inputs: features H, (chunks, CHUNK, filters); tokens, (chunks, CHUNK), whose zeros are the
     mask; each chunk's example, (chunks,); and `examples`, whose length is the batch size.
     Output: a `pooling` state, (batch, 3, labels), which `AttentionLogits` finishes.
     """
 
-    def __init__(self, labels: int, tied: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, labels: int, tied: bool = False, bfloat16: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.labels, self.tied = labels, tied
+        self.labels, self.tied, self.bfloat16 = labels, tied, bfloat16
 
     def build(self, features_shape: Any) -> None:
         self.kernels = [
@@ -40,7 +42,10 @@ class LabelAttention(keras.layers.Layer):
         training: bool = False,
     ) -> tf.Tensor:
         kernels = [tf.convert_to_tensor(kernel) for kernel in self.kernels]
-        return pooling.pool(features, kernels, tokens > 0, owner, tf.size(examples), training)
+        dtype = tf.bfloat16 if self.bfloat16 else tf.float32
+        return pooling.pool(
+            features, kernels, tokens > 0, owner, tf.size(examples), training, dtype
+        )
 
     def scores(self, features: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """H u for a few labels of each chunk, (chunks, K), as (chunks, CHUNK, K)."""
@@ -51,7 +56,8 @@ class LabelAttention(keras.layers.Layer):
         return keras.KerasTensor((None, 3, self.labels))
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"labels": self.labels, "tied": self.tied}
+        own = {"labels": self.labels, "tied": self.tied, "bfloat16": self.bfloat16}
+        return super().get_config() | own
 
 
 @keras.saving.register_keras_serializable("icdcode")

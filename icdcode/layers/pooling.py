@@ -36,6 +36,7 @@ def pool(
     owner: tf.Tensor,
     count: tf.Tensor,
     training: bool,
+    gradient_dtype: tf.DType = tf.float32,
 ) -> tf.Tensor:
     """The state of each example, where s = features · kernels[0] and v = features · kernels[-1].
 
@@ -55,13 +56,16 @@ def pool(
 
     def backward(up: tf.Tensor, state: tf.Tensor, features: tf.Tensor, weights: tf.Tensor) -> Any:
         known = tf.concat([state[:, :1], up[:, 1:]], axis=1)
+        rounded = tf.cast(weights, gradient_dtype)
 
         def add(carried: Any, block: _Block) -> Any:
             own = tf.gather(known, owner[block.chunks])
-            up = _product_gradients(block.products, mask[block.chunks], own)
+            up = _product_gradients(block.products, mask[block.chunks], own, gradient_dtype)
+            of_features = tf.matmul(up, rounded, transpose_b=True)
+            of_weights = tf.matmul(tf.cast(block.features, gradient_dtype), up, transpose_a=True)
             return (
-                carried[0].write(block.number, tf.matmul(up, weights, transpose_b=True)),
-                carried[1] + tf.matmul(block.features, up, transpose_a=True),
+                carried[0].write(block.number, tf.cast(of_features, tf.float32)),
+                carried[1] + tf.cast(of_weights, tf.float32),
             )
 
         blocks = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False)
@@ -108,14 +112,16 @@ def _chunk_states(products: tf.Tensor, mask: tf.Tensor, labels: int) -> tf.Tenso
 
 
 @kernel
-def _product_gradients(products: tf.Tensor, mask: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+def _product_gradients(
+    products: tf.Tensor, mask: tf.Tensor, known: tf.Tensor, dtype: tf.DType
+) -> tf.Tensor:
     """`known` holds each chunk's final maximum, and the gradients of its d and n."""
     labels, columns = known.shape[-1], products.shape[-1]
     weights = _weights(products[..., :labels], mask, known[:, 0])
     values = weights * known[:, 2:]
     scores = weights * known[:, 1:2] + values * products[..., -labels:]
     both = scores + values if columns == labels else tf.concat([scores, values], axis=-1)
-    return tf.reshape(both, (-1, columns))
+    return tf.cast(tf.reshape(both, (-1, columns)), dtype)
 
 
 def _weights(scores: tf.Tensor, mask: tf.Tensor, maximum: tf.Tensor) -> tf.Tensor:

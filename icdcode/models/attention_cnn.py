@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def build(material: "Material") -> keras.Model:
     settings = material.settings
     filters = FilterTable(settings["filter_size"][0], settings["num_filters"], material.bfloat16)
-    attention = LabelAttention(material.trained, name="attention")
+    attention = LabelAttention(material.trained, bfloat16=material.bfloat16, name="attention")
     output = AttentionLogits()
 
     def read(rows: Any, stream: Tensors) -> Tensors:

@@ -50,7 +50,7 @@ class Steps:
     def run(self, first: int) -> Iterator[float]:
         """Takes steps from number `first` on, without end, and yields the summed loss of each."""
         with kernels.compiled(self.material.compiled):
-            batches = iter(self._batches(first))
+            batches = iter(self.batches_from(first))
             step = self._step.get_concrete_function(batches)
         span = self.material.design.average_epochs * self.per_epoch
         every = max(4, int(span / _AVERAGED))
@@ -60,7 +60,7 @@ class Steps:
                 self._average(tf.constant(min(1.0, every / min(span, 1 + taken / 2))))
             yield loss
 
-    def _batches(self, first: int) -> tf.data.Dataset:
+    def batches_from(self, first: int) -> tf.data.Dataset:
         dataset, settings = self.material.dataset, self.material.settings
         wanted = dataset.mask(self.material.partition.train)
 

@@ -68,3 +68,17 @@ def test_merged_parts_equal_the_whole():
     layer, each = LabelAttention(5), np.arange(4, dtype=np.int32)
     merged = pooling.merge(layer(FEATURES, TOKENS, each, each), OWNER, 3)
     np.testing.assert_allclose(merged, layer(FEATURES, TOKENS, OWNER, EXAMPLES), rtol=1e-5)
+
+
+def test_bfloat16_gradients_are_close_to_exact_ones():
+    features, gradients = tf.Variable(FEATURES), []
+    exact, rounded = LabelAttention(5), LabelAttention(5, bfloat16=True)
+    for layer in (exact, rounded):
+        layer.build(FEATURES.shape)
+        layer.set_weights(exact.get_weights())
+        with tf.GradientTape() as tape:
+            state = layer(tf.convert_to_tensor(features), TOKENS, OWNER, EXAMPLES, training=True)
+            logits = pooling.pooled_value(state)
+        gradients.append(tape.gradient(logits, [features, *layer.kernels]))
+    for ours, theirs in zip(*gradients, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=0.03)
