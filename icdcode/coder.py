@@ -127,7 +127,7 @@ class Coder:
 
     def _forget_words(self) -> None:
         self._tokeniser = Tokeniser(self.vocabulary.rule)
-        self._encoded = np.zeros((1, 3), np.int64)
+        self._encoded: np.ndarray = np.zeros((1, 3), np.int64)
 
     def _codes(
         self,

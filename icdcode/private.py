@@ -70,7 +70,7 @@ def whole_file(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         scratch.replace(path)
     except OSError as error:
-        error.filename = error.filename or path  # A failed write does not say where.
+        error.filename = error.filename or str(path)  # A failed write does not say where.
         raise
     finally:
         scratch.unlink(missing_ok=True)

@@ -53,7 +53,8 @@ def read_run(run_dir: str | Path) -> RunInfo:
     stored = private.read_json(folder / RUN, FORMAT_VERSION, REMEDY)
     del stored["format_version"]
     try:
-        run = RunInfo(**stored | {"labels": list(map(Label._make, stored["labels"]))})
+        stored["labels"] = list(map(Label._make, stored["labels"]))
+        run = RunInfo(**stored)
     except (KeyError, TypeError):
         raise InputError(f"{folder / RUN} is damaged. {REMEDY}") from None
     for name, checksum in run.checksums.items():

@@ -102,7 +102,7 @@ class Scorer:
         return read["probabilities"]
 
     def _rank_batch(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
-        *best, explained = _best(read["probabilities"], threshold, top_k)
+        best, explained = _best(read["probabilities"], threshold, top_k)
         return Ranked(*best, self.design.explain(self.network, read, explained), read["positions"])
 
     def _rank_stay(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
@@ -112,18 +112,20 @@ class Scorer:
 
         states = {name: tf.scan(add, read[name]) for name in self.network.get_layer("head").input}
         has_words = tf.cumsum(tf.cast(read["has_words"], tf.int32)) > 0
-        *best, explained = _best(_probabilities(self.network, states, has_words), threshold, top_k)
+        best, explained = _best(_probabilities(self.network, states, has_words), threshold, top_k)
         every = tf.tile(tf.unique(tf.reshape(explained, [-1])).y[None], [tf.size(has_words), 1])
         return Ranked(*best, self.design.explain(self.network, read, every), read["positions"])
 
 
-def _best(probabilities: tf.Tensor, threshold: tf.Tensor, top_k: tf.Tensor) -> list[tf.Tensor]:
+def _best(
+    probabilities: tf.Tensor, threshold: tf.Tensor, top_k: tf.Tensor
+) -> tuple[tuple[Any, Any, Any], tf.Tensor]:
     """The first three fields of `Ranked`, and the labels to find evidence for."""
     assigned = tf.math.count_nonzero(probabilities >= threshold, axis=1, dtype=tf.int32)
     counts = tf.minimum(tf.maximum(assigned, top_k), tf.shape(probabilities)[1])
     values, labels = tf.math.top_k(probabilities, tf.maximum(tf.reduce_max(counts), 1))
     explained = labels[:, : tf.reduce_max(assigned) + _MOST_EXPLAINED]
-    return [labels, values, tf.where(values[:, 0] > 0, counts, 0), explained]
+    return (labels, values, tf.where(values[:, 0] > 0, counts, 0)), explained
 
 
 def collect(

@@ -66,19 +66,17 @@ def open_dataset(folder: Path) -> Dataset:
     labels = [Label(*label) for label in stored["labels"]]
     targets = (np.ones(len(index["indices"]), bool), index["indices"], index["indptr"])
     del stored["format_version"]
-    return Dataset(
-        **stored
-        | {name: index[name] for name in ("patients", "split", "lengths")}
-        | {name: [folder / n for n in stored[name]] for name in ("shards", "unlabelled_shards")}
-        | {
-            "folder": folder,
-            "rule": TokenRule.from_arrays(index),
-            "words": index["words"].tobytes().decode().split(" "),
-            "labels": labels,
-            "descriptions": {Label(*label): text for *label, text in stored["descriptions"]},
-            "targets": sparse.csr_array(targets, shape=(len(index["split"]), len(labels))),
-        }
-    )
+    stored |= {name: index[name] for name in ("patients", "split", "lengths")}
+    for shards in ("shards", "unlabelled_shards"):
+        stored[shards] = [folder / name for name in stored[shards]]
+    stored |= {
+        "rule": TokenRule.from_arrays(index),
+        "words": index["words"].tobytes().decode().split(" "),
+        "labels": labels,
+        "descriptions": {Label(*label): text for *label, text in stored["descriptions"]},
+        "targets": sparse.csr_array(targets, shape=(len(index["split"]), len(labels))),
+    }
+    return Dataset(folder, **stored)
 
 
 def latest_dataset(data_dir: Path, rule: str) -> Dataset:

@@ -20,7 +20,7 @@ class Coded(NamedTuple):
     example: int  # -1 for an unlabelled note.
     patient: int = -1
     labels: Sequence[int] = ()
-    evidence: Sequence[tuple[int, int, int, int, int]] = ()  # label, note, start, end, mention
+    evidence: Sequence[Sequence[int]] = ()  # label, note, start, end, mention
 
 
 def to_records(tokeniser: Tokeniser, examples: Iterable[Coded]) -> Iterator[Record]:

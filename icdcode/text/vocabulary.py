@@ -70,7 +70,7 @@ def build_vocabulary(
     word that is one typing error away, if there is one.
     """
     seen = np.flatnonzero(counts)
-    strings = tf.constant([*(words[i] for i in seen), *(known_words or ())], tf.string)
+    strings = tf.constant([*(words[i] for i in seen.tolist()), *(known_words or ())], tf.string)
     counts = np.pad(counts[seen], (0, len(known_words or ())))
     hashes = _hashes(rule, strings).numpy()
     stems, stem_of_word = np.unique(hashes[:, 0], return_inverse=True)
