@@ -35,6 +35,8 @@ _THREADS = 2  # One batch is in Python while another is in TensorFlow.
 class Coder:
     """Made by `icdcode.load`. Threads may share one."""
 
+    _encoded: np.ndarray  # `Vocabulary.encode` of each word that the tokeniser has met.
+
     def __init__(self, run_dir: Path, run: RunInfo) -> None:
         self.run = run
         self.vocabulary = Vocabulary.from_arrays(read_arrays(run_dir / VOCABULARY, REMEDY))
@@ -127,7 +129,7 @@ class Coder:
 
     def _forget_words(self) -> None:
         self._tokeniser = Tokeniser(self.vocabulary.rule)
-        self._encoded: np.ndarray = np.zeros((1, 3), np.int64)
+        self._encoded = np.zeros((1, 3), np.int64)
 
     def _codes(
         self,
