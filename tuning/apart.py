@@ -26,6 +26,7 @@ def call_apart(function: Callable[[], Any]) -> Any:
     sender.close()
     try:
         result, error = answers.recv()
+        child.join()
     except EOFError:
         raise InputError(
             "Training ended abruptly, perhaps for want of memory. Run again to resume."

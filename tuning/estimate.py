@@ -31,7 +31,7 @@ def estimate(cells: dict[Cell, Dataset], folds: int) -> dict[Cell, float]:
         if (vectors := (level, dataset.rule.name, embedding, size)) not in embedded:
             embedded.add(vectors)
             sample = min(tokens + dataset.unlabelled_tokens, word2vec.MAX_TOKENS)
-            work.append((max(2 * sample, min(20 * sample, 8_000_000)), _WORD2VEC[embedding]))
+            work.append((sample * word2vec.passes(max(sample, 1)), _WORD2VEC[embedding]))
         fit = sum(count / 1e6 * (constant + slope * size) for count, (constant, slope) in work)
         seconds[cell] = folds * (_SECONDS_TO_BUILD_AND_SAVE + fit)
     return seconds

@@ -4,6 +4,10 @@ Only paths travel through the runner. Notes stay in a private folder that every 
 """
 
 import itertools
+import logging
+import os
+import shlex
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -14,6 +18,8 @@ import apache_beam as beam
 import grpc
 import orjson
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from icdcode import private
 from icdcode.beam.settings import Engine
@@ -43,19 +49,35 @@ def read_lines(path: Path) -> Iterator[Any]:
 
 def for_each(engine: Engine, step: Callable[[Path], None], paths: Sequence[Path]) -> None:
     """Calls `step` on each file, in no particular order, and waits for all."""
-    options = PipelineOptions(engine.arguments(), default_sdk_harness_log_level="ERROR")
-    if not options.view_as(StandardOptions).runner:
-        raise InputError("--pipeline_options must name a --runner.")
-    try:
-        pipeline = beam.Pipeline(options=options)
-    except ValueError as error:
-        raise InputError(f"Beam cannot use --pipeline_options. {error}") from None
+    pipeline = _named(engine.arguments()) if engine.pipeline_options else _local(engine.processes)
     names = [str(path.absolute()) for path in paths]
     with _on_loopback() if engine.processes > 1 else nullcontext(), pipeline:
         _ = pipeline | beam.Create(names) | beam.Map(_attempt, step)
     for path in paths:
         if (problem := path.with_suffix(".problem")).exists():
             raise InputError(problem.read_text(encoding="utf-8"))
+
+
+def _named(arguments: list[str]) -> beam.Pipeline:
+    options = PipelineOptions(arguments)
+    if not options.view_as(StandardOptions).runner:  # Beam would download one.
+        raise InputError("--pipeline_options must name a --runner.")
+    try:
+        return beam.Pipeline(options=options)
+    except ValueError as error:
+        raise InputError(f"Beam cannot use --pipeline_options. {error}") from None
+
+
+def _local(processes: int) -> beam.Pipeline:
+    if processes == 1:
+        return beam.Pipeline(FnApiRunner(), PipelineOptions([]))
+    # Beam's own command line breaks on a path with spaces, and its workers print pages of chatter.
+    # Their errors still arrive, through the runner.
+    command = f"{shlex.quote(sys.executable)} -m apache_beam.runners.worker.sdk_worker_main"
+    workers = SubprocessSDKEnvironment.from_command_string(f"{command} 2>{os.devnull}")
+    logging.getLogger("apache_beam.runners.portability.local_job_service").setLevel(logging.ERROR)
+    logging.getLogger(FnApiRunner.__module__).setLevel(logging.ERROR)
+    return beam.Pipeline(FnApiRunner(workers), PipelineOptions([], direct_num_workers=processes))
 
 
 def _attempt(name: str, step: Callable[[Path], None]) -> None:

@@ -26,14 +26,7 @@ class Engine(Options):
             raise InputError("--processes is for the local runner. Omit it or --pipeline_options.")
 
     def arguments(self) -> list[str]:
-        """Beam's flags. They must name a runner, or Beam would download one."""
-        if self.pipeline_options:
-            try:
-                return shlex.split(self.pipeline_options)
-            except ValueError as error:
-                raise InputError(f"Cannot read --pipeline_options: {error}.") from None
-        return [
-            "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner",
-            f"--direct_running_mode={'multi_processing' if self.processes > 1 else 'in_memory'}",
-            f"--direct_num_workers={self.processes}",
-        ]
+        try:
+            return shlex.split(self.pipeline_options)
+        except ValueError as error:
+            raise InputError(f"Cannot read --pipeline_options: {error}.") from None

@@ -109,3 +109,42 @@ def test_a_cell_that_fails_or_dies_is_reported(tmp_path):
         call_apart((tmp_path / "absent").read_text)
     with pytest.raises(InputError, match="ended abruptly"):
         call_apart(functools.partial(os._exit, 9))
+
+
+@pytest.fixture
+def run_untrained(monkeypatch, tmp_path, capsys):
+    """Runs a whole grid in which every cell scores 0.5, and returns what it prints."""
+    monkeypatch.setattr(sweep, "call_apart", lambda function: result(0.5, 0.5))
+    monkeypatch.setattr(sweep, "write_plot", lambda path, results: None)
+
+    def run(*flags):
+        grid.main(*cli.parse([*flags, f"--run_dir={tmp_path / 'grid'}"], *grid.GROUPS))
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_on_mimic_iii_the_thesis_flagfile_gives_all_six_tables(
+    run_untrained, tmp_path, request, monkeypatch
+):
+    mimic = tmp_path / "mimic"
+    mimic.mkdir()
+    notes = ["ROW_ID,SUBJECT_ID,HADM_ID,CHARTDATE,CHARTTIME,CATEGORY,DESCRIPTION,ISERROR,TEXT"]
+    notes += [f"{n},{n},{n},2150-01-01,,Discharge summary,Report,,AF day {n}" for n in range(1, 30)]
+    codes = ["ROW_ID,SUBJECT_ID,HADM_ID,SEQ_NUM,ICD9_CODE"]
+    codes += [f"{n},{n},{n},1,42731" for n in range(1, 30)]
+    (mimic / "NOTEEVENTS.csv").write_text("\n".join(notes))
+    (mimic / "DIAGNOSES_ICD.csv").write_text("\n".join(codes))
+    monkeypatch.chdir(request.config.rootpath)
+    printed = run_untrained("--flagfile=flagfiles/grid_thesis.flags", f"--notes={mimic}")
+    assert "= 640 fits" in printed
+    sizes = {path.stem: len(read_table(path)) for path in (tmp_path / "grid").glob("*.csv")}
+    assert sizes == {"table_2": 4, "table_3": 4} | {f"table_{n}": 16 for n in (5, 6, 7, 8)}
+    theirs = [row["thesis_micro_f1"] for row in read_table(tmp_path / "grid/table_3.csv")]
+    assert theirs == ["0.417", "0.43", "0.491", "0.485"]
+
+
+def test_labels_that_are_not_icd_codes_have_no_category_task(run_untrained, demo_notes):
+    printed = run_untrained(f"--notes={demo_notes}", "--code_system=other")
+    assert "= 320 fits" in printed
+    assert "Table 2" in printed and "Table 3" not in printed
