@@ -44,7 +44,8 @@ def forward(network: keras.Model, batch: Tensors, rows: Any = None) -> Tensors:
 
 
 def _probabilities(network: keras.Model, read: Tensors, has_words: tf.Tensor) -> tf.Tensor:
-    return tf.where(has_words[:, None], tf.sigmoid(apply(network.get_layer("head"), read)), 0.0)
+    logits = apply(network.get_layer("head"), read)["logits"]
+    return tf.where(has_words[:, None], tf.sigmoid(logits), 0.0)
 
 
 class Scorer:

@@ -100,7 +100,11 @@ def assemble(
     head: Callable[[Tensors], Any],
     pooled: Sequence[str] = ("state",),
 ) -> keras.Model:
-    """Joins the parts. `read` and `head` apply layers; `head` gets the outputs named `pooled`."""
+    """Joins the parts. `read` and `head` apply layers; `head` gets the outputs named `pooled`.
+
+    `head` returns the logits, or a dict that has them. A layer may belong to one part only: Keras
+    would load it as two.
+    """
     rows, inputs = _like(table.output, "rows"), stream.symbolic()
     outputs = read(rows, inputs)
     used = _sources(outputs)
@@ -108,12 +112,13 @@ def assemble(
     reader = keras.Model(inputs | {"rows": rows}, outputs, name="reader")
 
     states = {name: _like(outputs[name], name) for name in pooled}
-    top = keras.Model(states, head(states), name="head")
+    ends = head(states)
+    top = keras.Model(states, ends if isinstance(ends, dict) else {"logits": ends}, name="head")
 
     words = {name: _like(tensor, name) for name, tensor in table.input.items()}
     inputs = {name: _like(tensor, name) for name, tensor in inputs.items()}
     outputs = reader(inputs | {"rows": table(words)})
-    return keras.Model(words | inputs, outputs | {"logits": apply(top, outputs)}, name="network")
+    return keras.Model(words | inputs, outputs | apply(top, outputs), name="network")
 
 
 def apply(part: keras.Model, tensors: Tensors, **kwargs: Any) -> Any:

@@ -67,7 +67,6 @@ def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
     width = settings["filter_size"][0]
     frequent = int(np.clip(np.sum(material.counts >= _FEWEST_EXAMPLES), 1, _MOST_LABELS))
     labels = material.trained + len(material.untrained)
-    output = AttentionLogits(name="output")
 
     def read(rows: Any, stream: Tensors) -> Tensors:
         tokens, owner, examples = stream["tokens"], stream["owner"], stream["examples"]
@@ -79,7 +78,6 @@ def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
         return {
             "features": features,
             "windows": windows,
-            "window_logits": output(windows),
             "hits": scored["state"],
             "hit_alone": scored["alone"],
             "hit_score": scored["score"],
@@ -87,7 +85,8 @@ def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
         }
 
     def head(states: Tensors) -> Any:
-        return BranchMix(name="mix")(states["hits"], output(states["windows"]))
+        windows = AttentionLogits(name="output")(states["windows"])
+        return {"window_logits": windows, "logits": BranchMix(name="mix")(states["hits"], windows)}
 
     filters = FilterTable(width, settings["num_filters"], material.bfloat16)
     table = word_table(_VECTOR_SCALE * material.vectors(), settings["dropout"], filters)
