@@ -125,6 +125,7 @@ def our_pass(material: Material) -> Callable[[], Any]:
     network = material.design.build(material)
     steps = Steps(network, material, tf.distribute.get_strategy(), np.ones(material.trained))
     losses = steps.run(0)
+    list(itertools.islice(losses, 2 * steps.per_epoch))  # By then XLA has met most shapes.
     return lambda: list(itertools.islice(losses, steps.per_epoch))
 
 

@@ -15,7 +15,7 @@ Place = tuple[str, int, int]  # A note's id, a start and an end.
 
 def gold_places(evidence: Iterable[Evidence], note_ids: Sequence[str]) -> dict[Label, list[Place]]:
     """Each label's mentions; a discontinuous one runs from its first part to its last."""
-    mentions = defaultdict(list)
+    mentions: dict[tuple[Label, int, int], list[int]] = defaultdict(list)
     for part in evidence:
         mentions[part.label, part.note, part.mention] += [part.start, part.end]
     places = defaultdict(list)

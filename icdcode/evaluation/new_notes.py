@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 class _Examples(NamedTuple):
     """Parallel arrays over examples, and the labels that name the columns of `targets`."""
 
-    index: np.ndarray  # Into the corpus.
+    numbers: np.ndarray  # Into the corpus.
     targets: sparse.csr_matrix
     patients: np.ndarray
     split: np.ndarray  # "train", "dev", "test" or "".
@@ -70,7 +70,7 @@ def evaluate_run(source: Source, use: Use, split: str = "auto") -> dict[str, Any
         )
 
     coder = load(use.run_dir, use.threshold, use.target_precision)
-    indices = examples.index[rows].tolist()
+    indices = examples.numbers[rows].tolist()
     gold = gold_in_order(examples.targets[rows], examples.labels, run.labels)
     scored = Scored(*coder.score(map(corpus.admission, indices)), gold, examples.patients[rows])
     figures = measure(scored, coder.run.threshold)
@@ -92,8 +92,9 @@ def evaluate_run(source: Source, use: Use, split: str = "auto") -> dict[str, Any
 
 def _as_trained(corpus: Corpus, run: RunInfo, run_dir: Path) -> _Examples | None:
     """The run's own split, or None if its settings do not give it, as for one fold of several."""
-    task = Task(**run.task | {"splits": tuple(run.task["splits"])})
-    chosen = select(corpus, replace(task, unlabelled=""))
+    task = replace(Task(**run.task), splits=tuple(run.task["splits"]))
+    # The file of labels may have moved, and matters to the split only through --require_label.
+    chosen = select(corpus, task if task.require_label else replace(task, label_list=""))
     split = np.array(SPLITS)[chosen.split]
     examples = _Examples(chosen.examples, chosen.targets, chosen.patients, split, chosen.labels)
     if not (run_dir / SCORES).exists():

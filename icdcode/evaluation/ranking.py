@@ -16,7 +16,7 @@ def count_at_least(scored: Scored, values: np.ndarray) -> np.ndarray:
     """For each of `values`, the number of scores that reach it."""
     flat = scored.probabilities.reshape(-1)
     blocks = [flat[start : start + _BLOCK] for start in range(0, len(flat), _BLOCK)]
-    return sum(at_least(block, values) for block in [*blocks, scored.untrained.data])
+    return sum((at_least(b, values) for b in blocks), at_least(scored.untrained.data, values))
 
 
 def at_least(scores: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -59,8 +59,8 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
         reached = max(dev["precision"], dev["all_codes"]["precision"])
         if reached < target:
             said.append(
-                f"--target_precision={target} was out of reach: the most precise threshold gives "
-                f"{reached:.3f} on the validation notes."
+                f"Precision on the validation notes is {reached:.3f}, which falls short of "
+                f"--target_precision={target}."
             )
     return said
 

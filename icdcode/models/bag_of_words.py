@@ -33,7 +33,7 @@ class BagOfWords:
         self.material, self.words = material, material.vocabulary.size
         train, dev = np.sort(material.partition.train), np.sort(material.partition.dev)
         cut = material.settings["max_tokens"]
-        pairs = self._frequent_pairs(train, cut)[:most_pairs] if most_pairs else []
+        pairs = self._frequent_pairs(train, cut)[:most_pairs] if most_pairs else np.zeros(0)
         self.pairs = np.append(np.sort(pairs).astype(np.int64), NO_PAIR)
         counts = self._counts(train, cut)
         weighting = TfidfTransformer(sublinear_tf=True).fit(counts)

@@ -38,7 +38,7 @@ def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidat
     terms = tf.transpose(tf.gather(weights, labels), [0, 2, 1]) * batch["maxima"][..., None]
     size = tf.size(batch["words"])
     # Filters catch one word at different offsets, so a window shares in those that overlap it.
-    votes = sum(
+    votes: tf.Tensor = sum(
         tf.math.unsorted_segment_sum(
             terms * (1 - abs(shift) / width), batch["starts"] + shift + width, size + 2 * width
         )

@@ -73,7 +73,7 @@ def test_learning_curves_are_drawn_when_there_were_epochs(tmp_path):
         (TESTED | {"synthetic": True}, "Synthetic notes"),
         (TESTED | {"has_patients": False}, "name no patient"),
         (VALIDATED, "validation figures"),
-        (TESTED | {"settings": {"target_precision": 0.9}}, "out of reach"),
+        (TESTED | {"settings": {"target_precision": 0.9}}, "falls short"),
     ],
 )
 def test_a_caution_shows_on_the_terminal_and_in_the_report_only_when_due(

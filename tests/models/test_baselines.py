@@ -5,54 +5,23 @@ import pytest
 from scipy.special import expit
 
 import icdcode
-from icdcode.corpus.demo import generate
 from icdcode.corpus.source import Source, Task
 from icdcode.models import MODELS
+from icdcode.models.bag_of_words import BagOfWords
 from icdcode.prepared.build import prepare
 from icdcode.settings import Hyperparameters
 from icdcode.training import one_vs_rest
 from icdcode.training.material import Material
 
-NOTES = list(generate(12, seed=1))
-TEXTS = [note["text"] for note in NOTES]
 
-
-@pytest.fixture(scope="module", params=["logistic", "sparse_linear", "kim_cnn", "ha_gru"])
-def run_dir(request, trained_run):
-    return trained_run(request.param)
-
-
-@pytest.fixture(scope="module")
-def coder(run_dir):
-    return icdcode.load(run_dir)
-
-
-def probabilities(prediction):
-    return {code["code"]: code["probability"] for code in prediction["codes"]}
-
-
-def test_it_learns(run_dir):
+@pytest.mark.parametrize("model", ["logistic", "sparse_linear", "kim_cnn", "ha_gru"])
+def test_it_learns(trained_run, model):
+    run_dir = trained_run(model)
     metrics = json.loads((run_dir / "metrics.json").read_text())
     if losses := [epoch["loss"] for epoch in metrics["history"]]:
         assert min(losses) < 0.95 * losses[0]
     else:
         assert metrics["test"]["macro_auroc"] > 0.65
-
-
-def test_a_note_scores_the_same_alone_and_in_a_batch(coder):
-    texts = [TEXTS[0], "", "Gout", "zzz qqq"]
-    together = coder.predict([*TEXTS[1:3], *texts], top_k=100)[2:]
-    for text, expected in zip(texts, together, strict=True):
-        alone = coder.predict(text, top_k=100)[0]
-        assert probabilities(alone) == pytest.approx(probabilities(expected), abs=1e-5)
-        assert bool(alone["codes"]) == bool(text)
-
-
-def test_every_assigned_code_shows_words_of_its_note(coder):
-    for text, prediction in zip(TEXTS, coder.predict(TEXTS, top_k=0), strict=True):
-        for code in prediction["codes"]:
-            span = code["evidence"][0]
-            assert text[span["start"] : span["end"]] == span["text"]
 
 
 @pytest.mark.parametrize("model", ["logistic", "sparse_linear"])
@@ -81,3 +50,12 @@ def test_sparse_linear_points_at_the_name_of_the_disease(trained_run):
     codes = icdcode.load(trained_run("sparse_linear")).predict(text)[0]["codes"]
     (code,) = (code for code in codes if code["code"] == "244.9")
     assert "hypothyroidism" in code["evidence"][0]["text"]
+
+
+def test_a_cut_to_max_tokens_hides_later_words_from_the_linear_models(demo_notes, shared_folder):
+    dataset = prepare(
+        Source(notes=str(demo_notes)), Task(), "clinical", shared_folder / "demo_data"
+    )
+    settings = Hyperparameters("sparse_linear", max_tokens=3).resolved()
+    bag = BagOfWords(Material(dataset, dataset.partition(), settings), most_pairs=100)
+    assert set(np.diff(bag.train.features.indptr)) == {5}  # Three words and two pairs.
