@@ -14,7 +14,7 @@ from icdcode.options import Options, option
 class Hyperparameters(Options):
     """The model. Each has its own defaults, and refuses a flag that it cannot use."""
 
-    model: str = option("attention_cnn", "The model to train.", choices=list(MODELS))
+    model: str = option("evidence_cnn", "The model to train.", choices=list(MODELS))
     embedding: str | None = option(None, "The kind of word2vec.", choices=["cbow", "skipgram"])
     embedding_dim: int | None = option(None, "Size of a word vector.", low=1, high=4096)
     vectors: str | None = option(None, "A word2vec or GloVe file to use in place of training one.")
