@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from icdcode.layers.kernels import padded_size
 from icdcode.layers.pooling import LOWEST
 from icdcode.models.stream import Tensors
 
@@ -43,7 +44,12 @@ class HitAttention(keras.layers.Layer):
 
     def call(self, hits: Tensors, examples: tf.Tensor) -> Tensors:
         def dense(number: int, inputs: tf.Tensor) -> tf.Tensor:
-            return tf.nn.bias_add(tf.matmul(inputs, self.kernels[number]), self.biases[number])
+            # oneDNN compiles and keeps a product for every shape, so the shapes must be few.
+            size = tf.shape(inputs)[0]
+            padded = tf.pad(inputs, [[0, padded_size(size, 256) - size], [0, 0]])
+            return tf.nn.bias_add(
+                tf.matmul(padded, self.kernels[number])[:size], self.biases[number]
+            )
 
         hidden = tf.nn.relu(dense(0, (hits["features"] - self.mean) * self.scale))
         alone = dense(1, hidden)[:, 0] + _FIRST_LOGIT
