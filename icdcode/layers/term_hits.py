@@ -12,7 +12,7 @@ from icdcode.lexicon.matching import WHOLE, WIDTH, Extent, Hits, Tables, Words
 from icdcode.lexicon.terms import EXPECTED, IN_USE, RARITY, SPECIFICITY, WEIGHT
 from icdcode.models.stream import CHUNK, Tensors
 
-_OWN_FEATURES = 30  # Of the match and its context, beside those that the lexicon has of the term.
+_OWN_FEATURES = 33  # Of the match and its context, beside those that the lexicon has of the term.
 
 
 @keras.saving.register_keras_serializable("icdcode")
@@ -59,7 +59,7 @@ class TermHits(keras.layers.Layer):
 
         extent = matching.extent(tables, words, hits)
         mass, of_match = _match_features(tables, words, hits, extent)
-        own = [*of_match, *_context_features(tables, words, extent)]
+        own = [*of_match, *_context_features(tables, words, extent), *_place(words, extent.first)]
         features = [
             tf.cast(tf.gather_nd(tables["view_features"], cell), tf.float32),
             tf.transpose(tf.stack([tf.cast(column, tf.float32) for column in own])),
@@ -167,3 +167,11 @@ def _context_features(tables: Tables, words: Words, extent: Extent) -> list[tf.T
         joined = clause == own_clause
         features += [joined, joined & (place == own_place + step), tf.where(joined, rarity, 0.0)]
     return features
+
+
+def _place(words: Words, at: tf.Tensor) -> list[tf.Tensor]:
+    """How far into its note a word is: headings and conclusions count for more."""
+    note = tf.gather(words.note, at)
+    start, stop = (tf.searchsorted(words.note, note, side) for side in ("left", "right"))
+    opening = tf.gather(words.sentence, at) == tf.gather(words.sentence, start)
+    return [opening, *(tf.math.log1p(tf.cast(n, tf.float32)) for n in (at - start, stop - at))]

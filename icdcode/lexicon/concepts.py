@@ -1,4 +1,4 @@
-"""What a word means to the lexicon: its root, or the one or two concepts that the glossary gives."""
+"""What a word means to the lexicon: its root, or the concepts that the glossary gives it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence

@@ -19,6 +19,7 @@ WHOLE = 0.999  # A coverage that only a term with all its words has.
 _STEPS = sorted(range(-REACH, REACH + 1), key=abs)  # Nearest first.
 _SENTENCE = 20_000_003  # More than there are concepts, so near sentences share no key.
 _SLOTS = 1 << 19
+BLOCK = 1 << 20  # Candidates held at once, however long the note.
 
 Tables = Mapping[str, Any]
 
@@ -61,16 +62,44 @@ def content_words(tables: Tables, batch: Tensors) -> Words:
 def match(tables: Tables, words: Words) -> Hits:
     """Every place where a term reaches its `least` coverage."""
     concepts = tf.reshape(words.concepts, [-1])
-    starts = tables["anchor_starts"]
-    listed = tf.ragged.range(tf.gather(starts, concepts), tf.gather(starts, concepts + 1))
-    word = tf.cast(listed.value_rowids(), tf.int32) // 2
-    anchor = tf.gather(tables["anchors"], listed.values)
-    term = anchor // WIDTH
-
+    starts, stops = (tf.gather(tables["anchor_starts"], concepts + end) for end in (0, 1))
+    ends = tf.cumsum(tf.cast(stops - starts, tf.int64))
+    total = tf.reduce_sum(ends[-1:])
     # A hashed table of each sentence's concepts rules out most candidates, and never a true one.
     base = words.sentence * _SENTENCE
     keys = base[:, None] + words.concepts
     present = tf.scatter_nd(_slot(tf.reshape(keys, (-1, 1))), tf.ones_like(concepts), [_SLOTS])
+
+    def block(first: tf.Tensor) -> Hits:
+        numbers = tf.range(first, tf.minimum(first + BLOCK, total))
+        slot = tf.searchsorted(ends, numbers, "right")
+        listed = tf.gather(stops, slot) - tf.cast(tf.gather(ends, slot) - numbers, tf.int32)
+        anchor = tf.gather(tables["anchors"], listed)
+        return _verify(tables, base, keys, present, slot // 2, anchor)
+
+    def extend(first: tf.Tensor, hits: Hits) -> tuple[tf.Tensor, Hits]:
+        return first + BLOCK, tf.nest.map_structure(lambda *x: tf.concat(x, 0), hits, block(first))
+
+    shapes = Hits(*map(tf.TensorShape, [[None], [None, WIDTH], [None, WIDTH], [None]]))
+    return tf.while_loop(
+        lambda first, _: first < total,
+        extend,
+        (tf.constant(BLOCK, tf.int64), block(tf.constant(0, tf.int64))),
+        shape_invariants=(tf.TensorShape([]), shapes),
+        parallel_iterations=1,
+    )[1]
+
+
+def _verify(
+    tables: Tables,
+    base: tf.Tensor,
+    keys: tf.Tensor,
+    present: tf.Tensor,
+    word: tf.Tensor,
+    anchor: tf.Tensor,
+) -> Hits:
+    """Those candidates that are hits. An anchor is a term's number times WIDTH, plus a column."""
+    term = anchor // WIDTH
     wanted = tf.gather(base, word)[:, None] + tf.gather(tables["term_concepts"], term)
     shares = tf.gather(tables["term_shares"], term)
     least = tf.gather(tables["term_least"], term)

@@ -1,4 +1,4 @@
-"""Gathers terms from the codes' names, from gold evidence and from mining, and weighs their words."""
+"""Gathers terms from names of codes, gold evidence and mining, and weighs their words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

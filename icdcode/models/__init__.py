@@ -27,7 +27,7 @@ MODELS = {
     "evidence_cnn": ModelEntry(
         "clinical",
         _CNN
-        | {"dropout": 0.3, "learning_rate": 4e-3, "filter_size": (5,), "num_filters": 128}
+        | {"dropout": 0.3, "learning_rate": 4e-3, "filter_size": (3,), "num_filters": 128}
         | {"epochs": 30, "patience": 3},
     ),
     "attention_cnn": ModelEntry(

@@ -15,8 +15,10 @@ from icdcode.layers import pooling
 from icdcode.layers.branch_mix import BranchMix
 from icdcode.layers.hit_attention import HitAttention, sum_exp
 from icdcode.layers.label_attention import AttentionLogits, LabelAttention
+from icdcode.layers.opening_mark import OpeningMark
 from icdcode.layers.term_hits import TermHits
 from icdcode.layers.token_convolution import FilterTable, TokenConvolution
+from icdcode.layers.word_skip import WordSkip
 from icdcode.lexicon import matching
 from icdcode.lexicon.build import Lexicon, build_lexicon, for_new_notes
 from icdcode.lexicon.descriptions import known_words
@@ -38,7 +40,8 @@ if TYPE_CHECKING:
 # The convolution scores labels with this many examples, and this many labels at most.
 _FEWEST_EXAMPLES, _MOST_LABELS = 5, 1000
 _HIT_UNITS = 48
-_VECTOR_SCALE = 0.3
+_VECTOR_SCALE, _WORD_DROPOUT = 0.3, 0.2
+_GAIN = 2.0  # Values are twice the scores, so attention is softer and more words have a say.
 _NO_HIT, _NO_HIT_UNTRAINED = -3.0, -30.0  # Added to a label's log-odds; the logit itself.
 _ALONE_LOSS, _SPAN_LOSS = 0.5, 0.3
 _WINDOW_HANDICAP = 2.0  # A hit is better evidence than a window that scores about as well.
@@ -56,8 +59,8 @@ def build(material: "Material") -> keras.Model:
         attention.scale.assign(1 / np.sqrt(features.var(axis=0) + 0.01))
     untrained = np.full(len(material.untrained), _NO_HIT_UNTRAINED)
     mix.floor.assign(np.concatenate([material.log_odds + _NO_HIT, untrained]))
-    output.bias.assign(material.log_odds[: mix.count])
-    mix.frequent.assign(calibration.EVEN_MIX)
+    output.bias.assign(material.log_odds[: mix.count] / _GAIN)
+    mix.frequent.assign(calibration.FIRST_MIX)
     mix.rare.assign(calibration.UNCHANGED)
     return network
 
@@ -65,12 +68,14 @@ def build(material: "Material") -> keras.Model:
 def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
     settings = material.settings
     width = settings["filter_size"][0]
+    centre = (width - 1) // 2
     frequent = int(np.clip(np.sum(material.counts >= _FEWEST_EXAMPLES), 1, _MOST_LABELS))
     labels = material.trained + len(material.untrained)
 
     def read(rows: Any, stream: Tensors) -> Tensors:
         tokens, owner, examples = stream["tokens"], stream["owner"], stream["examples"]
-        features = TokenConvolution("relu", before=(width - 1) // 2)(rows, tokens)
+        features = TokenConvolution("relu", before=centre)(rows, tokens)
+        features = OpeningMark(name="opening")(features, stream["words"], stream["breaks"])
         attention = LabelAttention(frequent, tied=True, name="attention")
         hits = TermHits.holding(lexicon, name="term_hits")(_inputs(stream))
         scored = HitAttention(labels, _HIT_UNITS, name="hit_attention")(hits, examples)
@@ -85,11 +90,15 @@ def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
         }
 
     def head(states: Tensors) -> Any:
-        windows = AttentionLogits(name="output")(states["windows"])
+        windows = keras.layers.Rescaling(_GAIN)(AttentionLogits(name="output")(states["windows"]))
         return {"window_logits": windows, "logits": BranchMix(name="mix")(states["hits"], windows)}
 
     filters = FilterTable(width, settings["num_filters"], material.bfloat16)
-    table = word_table(_VECTOR_SCALE * material.vectors(), settings["dropout"], filters)
+    plain = word_table(_VECTOR_SCALE * material.vectors(), settings["dropout"], filters)
+    plain.get_layer("vectors").trainable = False
+    skip = WordSkip(material.vocabulary.size, centre, _WORD_DROPOUT, name="skip")
+    rows = skip(plain.output, plain.input["distinct"], plain.input["word_keys"])
+    table = keras.Model(plain.input, rows, name="table")
     return assemble(table, read, head, pooled=("hits", "windows"))
 
 
@@ -153,7 +162,7 @@ def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidat
     peaks = chunk_peaks(attention.scores(batch["features"], scored), batch, labels, 1)
     real = (peaks.label < attention.labels) & (peaks.score > pooling.LOWEST / 2)
     peaks = Candidates(*matching.keep(real, *peaks))
-    alone = tf.math.log_sigmoid(peaks.score + tf.gather(output.bias.value, peaks.label))
+    alone = tf.math.log_sigmoid(_GAIN * (peaks.score + tf.gather(output.bias.value, peaks.label)))
     peaks = peaks._replace(score=alone + beta - alpha - _WINDOW_HANDICAP)
     return Candidates(*(tf.concat(pair, axis=0) for pair in zip(hits, peaks, strict=True)))
 
@@ -173,9 +182,9 @@ ARCHITECTURE = Architecture(
     loss,
     finish,
     mergeable=True,
-    min_count=2,
+    min_count=3,
     known_words=known_words,
     average_epochs=1,
     weight_decay=0.05,
-    rates={"hit_attention": 2},
+    rates={"hit_attention": 2, "skip": 5, "attention": 0.5, "output": 0.5},
 )

@@ -28,6 +28,7 @@ STEM_RULES = [
 ]
 
 # What derives one word from another: "ulcer", "ulcerated" and "ulceración" share a root.
+# Unlike the rules above, these are not saved with a run: a change needs a new run format.
 ROOT_RULES = [
     (
         "^(.{4,}?)(?:acion|cion|ion|amient|imient|ament|ing|ated|ed|ad|id|idad|atic|ic|ical|al|ar"

@@ -13,11 +13,11 @@ from icdcode.layers.branch_mix import BranchMix
 if TYPE_CHECKING:
     from icdcode.training.material import Material
 
-EVEN_MIX, LEXICON_ALONE, CONVOLUTION_ALONE = (0.6, 0.4, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
+FIRST_MIX, LEXICON_ALONE, CONVOLUTION_ALONE = (0.7, 0.3, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
 UNCHANGED = (1.0, 0.0)
 
 _IN_PLAY = 1e-3  # Lower probabilities are legion, and decide nothing.
-_PULL = 5.0  # Towards the starting values, which a handful of notes should hardly move.
+_PULL = 40.0  # Towards the starting values, which a handful of notes should hardly move.
 _NOTES_FOR_A_THRESHOLD = 500
 
 
@@ -31,7 +31,7 @@ def calibrate(network: keras.Model, mix: BranchMix, material: "Material") -> Non
     both = np.stack([scored.probabilities[:, :count] for scored in scores[::-1]], axis=-1)
     gold = scores[1].gold
     cells = np.nonzero(both.max(axis=-1) > _IN_PLAY)
-    mix.frequent.assign(_regress(both[cells], gold[:, :count].toarray()[cells], EVEN_MIX))
+    mix.frequent.assign(_regress(both[cells], gold[:, :count].toarray()[cells], FIRST_MIX))
 
     rare = scores[1].probabilities[:, count:]
     rare = sparse.hstack([sparse.csr_array(rare * (rare > _IN_PLAY)), scores[1].untrained], "csr")
