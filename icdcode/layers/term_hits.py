@@ -25,6 +25,7 @@ class TermHits(keras.layers.Layer):
         first, last  places in the flattened stream
         words        (hits, WIDTH) numbers, which hits on the same word share
         mass         the weight of the words found
+        phrase       the same if they stand together, and else 0
     """
 
     def __init__(self, layout: Mapping[str, Any], **kwargs: Any) -> None:
@@ -73,6 +74,7 @@ class TermHits(keras.layers.Layer):
             "last": tf.gather(words.place, extent.last),
             "words": hits.words,
             "mass": mass,
+            "phrase": tf.where(extent.gaps == 0, mass, 0.0),
         }
 
     def compute_output_spec(self, stream: Any) -> dict[str, keras.KerasTensor]:
@@ -83,6 +85,7 @@ class TermHits(keras.layers.Layer):
             ),
             "words": keras.KerasTensor((None, WIDTH), "int32"),
             "mass": keras.KerasTensor((None,)),
+            "phrase": keras.KerasTensor((None,)),
         }
 
     def get_config(self) -> dict[str, Any]:

@@ -45,7 +45,8 @@ _GAIN = 2.0  # Values are twice the scores, so attention is softer and more word
 _NO_HIT, _NO_HIT_UNTRAINED = -3.0, -30.0  # Added to a label's log-odds; the logit itself.
 _ALONE_LOSS, _SPAN_LOSS = 0.5, 0.3
 _WINDOW_HANDICAP = 2.0  # A hit is better evidence than a window that scores about as well.
-_HIT_OUTPUTS = ("label", "owner", "first", "last")
+_PHRASE_BONUS = 0.3  # Of two sure hits, "atrial fibrillation" is better to show than "atrial".
+_HIT_OUTPUTS = ("label", "owner", "first", "last", "phrase")
 
 
 def build(material: "Material") -> keras.Model:
@@ -153,9 +154,9 @@ def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidat
     attention, output, mix = _layers(network, "attention", "output", "mix")
     alpha, beta, _ = tf.unstack(tf.math.log(tf.maximum(mix.frequent.value, 1e-9)))
     wanted = tf.gather(labels, batch["hit_owner"]) == batch["hit_label"][:, None]
-    columns = (batch[f"hit_{name}"] for name in ("label", "first", "last", "score"))
+    score = tf.math.log_sigmoid(batch["hit_score"]) + _PHRASE_BONUS * batch["hit_phrase"]
+    columns = (batch["hit_label"], batch["hit_first"], batch["hit_last"], score)
     hits = Candidates(*matching.keep(tf.reduce_any(wanted, axis=1), *columns))
-    hits = hits._replace(score=tf.math.log_sigmoid(hits.score))
 
     labels = tf.gather(labels, batch["owner"])
     scored = tf.minimum(labels, attention.labels - 1)

@@ -10,16 +10,16 @@ STEM_RULES = [
     ("([ctr])h", r"\1"),
     ("y", "i"),
     ("qu|k", "c"),
-    ("[ao]e(..)", r"e\1"),
+    ("[ao]e(..|a)", r"e\1"),
     ("z", "s"),
     ("mf", "nf"),
     ("nm", "m"),
+    ("(..)ti(on|a|al)(?:s|es)?$", r"\1ci\2"),
     ("(b)b|(c)c|(f)f|(l)l|(m)m|(n)n|(p)p|(r)r|(s)s", r"\1\2\3\4\5\6\7\8\9"),
     ("tt", "t"),
     ("^es([cfpt]...)", r"s\1"),
     ("^p([ns]...)", r"\1"),
     ("^tras", "trans"),
-    ("(..)ti(on|a|al)(?:s|es)?$", r"\1ci\2"),
     # Endings: -ous and -um, then plurals, then final vowels. Short words keep theirs.
     ("^(.{3,})ous$", r"\1oso"),
     ("^(.{4,})u[ms]$", r"\1"),
@@ -32,7 +32,7 @@ STEM_RULES = [
 ROOT_RULES = [
     (
         "^(.{4,}?)(?:acion|cion|ion|amient|imient|ament|ing|ated|ed|ad|id|idad|atic|ic|ical|al|ar"
-        "|os|ativ|iv|ant|ent|enc|anc|e|in|at)$",
+        "|os|ativ|iv|ant|ent|enc|anc|in|at)$",
         r"\1",
     ),
     ("^(.{10}).+", r"\1"),
