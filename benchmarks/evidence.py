@@ -81,7 +81,7 @@ def deletion(source: Source, run_dir: Path) -> dict[str, float]:
     from icdcode.notes import Admission, Note
 
     coder = load(run_dir)
-    corpus = read_corpus(source, labelled=False, systems=coder.run.systems)
+    corpus = read_corpus(source, labelled=True, systems=coder.run.systems)
     tests = [i for i, example in enumerate(corpus.examples) if example.split == "test"]
     texts = [corpus.admission(i).notes[0].text for i in tests[:250]]
     numbers = {label: number for number, label in enumerate(coder.run.labels)}
