@@ -20,6 +20,7 @@ _STEPS = sorted(range(-REACH, REACH + 1), key=abs)  # Nearest first.
 _SENTENCE = 20_000_003  # More than there are concepts, so near sentences share no key.
 _SLOTS = 1 << 19
 BLOCK = 1 << 20  # Candidates held at once, however long the note.
+MOST_HITS = 1_500_000  # The fullest are kept. Only a vast list of diagnoses has more.
 
 Tables = Mapping[str, Any]
 
@@ -78,7 +79,10 @@ def match(tables: Tables, words: Words) -> Hits:
         return _verify(tables, base, keys, present, slot // 2, anchor)
 
     def extend(first: tf.Tensor, hits: Hits) -> tuple[tf.Tensor, Hits]:
-        return first + BLOCK, tf.nest.map_structure(lambda *x: tf.concat(x, 0), hits, block(first))
+        hits = tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), hits, block(first))
+        best = tf.math.top_k(hits.coverage, tf.minimum(tf.size(hits.term), MOST_HITS), sorted=False)
+        kept = tf.sort(best.indices)
+        return first + BLOCK, Hits(*(tf.gather(column, kept) for column in hits))
 
     shapes = Hits(*map(tf.TensorShape, [[None], [None, WIDTH], [None, WIDTH], [None]]))
     return tf.while_loop(

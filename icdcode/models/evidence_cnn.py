@@ -153,12 +153,13 @@ def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidat
     """Hits and windows, each by the probability that it alone would give, and its branch's say."""
     attention, output, mix = _layers(network, "attention", "output", "mix")
     alpha, beta, _ = tf.unstack(tf.math.log(tf.maximum(mix.frequent.value, 1e-9)))
-    wanted = tf.gather(labels, batch["hit_owner"]) == batch["hit_label"][:, None]
+    asked = tf.math.bincount(labels, minlength=batch["hits"].shape[-1], axis=-1)
+    wanted = tf.gather_nd(asked, tf.stack([batch["hit_owner"], batch["hit_label"]], axis=1)) > 0
     score = tf.math.log_sigmoid(batch["hit_score"]) + _PHRASE_BONUS * batch["hit_phrase"]
     columns = (batch["hit_label"], batch["hit_first"], batch["hit_last"], score)
-    hits = Candidates(*matching.keep(tf.reduce_any(wanted, axis=1), *columns))
+    hits = Candidates(*matching.keep(wanted, *columns))
 
-    labels = tf.gather(labels, batch["owner"])
+    labels = tf.gather(tf.sort(labels)[:, : attention.labels], batch["owner"])  # Frequent first.
     scored = tf.minimum(labels, attention.labels - 1)
     peaks = chunk_peaks(attention.scores(batch["features"], scored), batch, labels, 1)
     real = (peaks.label < attention.labels) & (peaks.score > pooling.LOWEST / 2)

@@ -58,3 +58,10 @@ def test_overlap_spans_the_parts_of_a_mention_and_needs_its_label():
     evidence = np.array([[0, 3, 10, 10, 0], [0, 3, 13, 13, 0]])
     found = matching.overlap([3, 3, 3, 4], [10, 12, 20, 10], [13, 13, 21, 13], evidence)
     assert found.numpy().tolist() == [1, 0.5, 0, 0]
+
+
+def test_past_the_limit_the_fullest_hits_are_kept(monkeypatch):
+    monkeypatch.setattr(matching, "BLOCK", 2)
+    monkeypatch.setattr(matching, "MOST_HITS", 2)
+    hits = match([PAIN, ACUTE], [PAIN, ABDOMEN], [PAIN, ACUTE], [PAIN, ABDOMEN, ACUTE])
+    assert hits.coverage.numpy() == pytest.approx([0.75, 1])
