@@ -12,6 +12,7 @@ class Measured(NamedTuple):
     seconds: float
     gigabytes: float  # Peak resident memory.
     printed: str
+    cpu_seconds: float
 
     @property
     def figures(self) -> dict[str, Any]:
@@ -29,4 +30,5 @@ def measure(*command: object, fails: bool = False) -> Measured:
         errors.seek(0)
         if bool(status) != fails:
             raise RuntimeError(f"{command} ended with status {status}:\n{errors.read()[-3000:]}")
-        return Measured(seconds, usage.ru_maxrss / 1e6, output.read())
+        cpu = usage.ru_utime + usage.ru_stime
+        return Measured(seconds, usage.ru_maxrss / 1e6, output.read(), cpu)

@@ -159,7 +159,8 @@ def print_workbook(bench: Bench) -> None:
     print(
         f"\nA workbook of 20,000 rows of 300 words with 3,000 codes, all defaults: "
         f"{train.seconds / 60:.1f} minutes to train and {predict.seconds / 60:.1f} to code every "
-        f"row, in {max(train.gigabytes, predict.gigabytes):.1f} GB."
+        f"row, in {max(train.gigabytes, predict.gigabytes):.1f} GB and "
+        f"{(train.cpu_seconds + predict.cpu_seconds) / 60:.1f} minutes of processor time."
     )
 
 
