@@ -2,8 +2,8 @@
 
     python -m benchmarks.evidence --codiesp=codiesp.zip --ohsumed=ohsumed.jsonl.gz
 
-Stopped and run again, it carries on. Seconds cover word2vec, the lexicon, training, calibration,
-scoring and saving.
+Stopped and run again, it carries on. Seconds cover the lexicon, training, calibration, scoring
+and saving, and word2vec unless an earlier row has left the same vectors in the cache.
 """
 
 import gzip
