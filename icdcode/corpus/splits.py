@@ -32,7 +32,7 @@ def carve(targets: sparse.csr_matrix, patients: np.ndarray, share: float, seed: 
     strata = _strata(targets, group, round(1 / share))
     line = np.lexsort((random.random(len(sizes)), sizes, strata))
     # A patient larger than the whole share, as a repeated template can make, stays in training.
-    line = line[sizes[line] <= max(share * len(group), sizes.min())]
+    line = line[sizes[line] <= max(share * len(group), int(sizes.min()))]
     count = round(share * len(group) / sizes[line].mean())
     count = max(1, min(count, len(line), len(sizes) - 1))
     taken = np.zeros(len(sizes), bool)
