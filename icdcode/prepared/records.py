@@ -72,7 +72,9 @@ class Tally:
 
     def unknown(self, known_from: int) -> float:
         """The share of all tokens whose word is rarer than this in the training notes."""
-        return float(self.counts[:, self.counts[1] < known_from].sum() / max(1, int(self.counts.sum())))
+        return float(
+            self.counts[:, self.counts[1] < known_from].sum() / max(1, int(self.counts.sum()))
+        )
 
 
 Writer = Callable[
