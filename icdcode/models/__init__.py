@@ -28,7 +28,7 @@ MODELS = {
         "clinical",
         _CNN
         | {"dropout": 0.3, "learning_rate": 4e-3, "filter_size": (3,), "num_filters": 128}
-        | {"epochs": 30, "patience": 3},
+        | {"epochs": 30, "patience": 5},
     ),
     "attention_cnn": ModelEntry(
         "thesis",

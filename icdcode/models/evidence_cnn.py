@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 # The convolution scores labels with this many examples, and this many labels at most.
 _FEWEST_EXAMPLES, _MOST_LABELS = 5, 1000
 _HIT_UNITS = 48
-_VECTOR_SCALE, _WORD_DROPOUT = 0.3, 0.2
+_VECTOR_SCALE = 0.1  # From larger vectors, the filters learn noise before they learn words.
 _GAIN = 2.0  # Values are twice the scores, so attention is softer and more words have a say.
 _NO_HIT, _NO_HIT_UNTRAINED = -3.0, -30.0  # Added to a label's log-odds; the logit itself.
 _ALONE_LOSS, _SPAN_LOSS = 0.5, 0.3
@@ -97,8 +97,8 @@ def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
     filters = FilterTable(width, settings["num_filters"], material.bfloat16)
     plain = word_table(_VECTOR_SCALE * material.vectors(), settings["dropout"], filters)
     plain.get_layer("vectors").trainable = False
-    skip = WordSkip(material.vocabulary.size, centre, _WORD_DROPOUT, name="skip")
-    rows = skip(plain.output, plain.input["distinct"], plain.input["word_keys"])
+    skip = WordSkip(material.vocabulary.size, centre, name="skip")
+    rows = skip(plain.output, plain.input["distinct"])
     table = keras.Model(plain.input, rows, name="table")
     return assemble(table, read, head, pooled=("hits", "windows"))
 
@@ -186,7 +186,7 @@ ARCHITECTURE = Architecture(
     mergeable=True,
     min_count=3,
     known_words=known_words,
-    average_epochs=1,
+    average_epochs=3,
     weight_decay=0.05,
     rates={"hit_attention": 2, "skip": 5, "attention": 0.5, "output": 0.5},
 )
