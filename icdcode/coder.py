@@ -29,7 +29,7 @@ Text = str | Note | Admission | Mapping[str, str]
 
 _BATCH_CHARACTERS = 7 * BATCH_TOKENS
 _REMEMBERED_SPELLINGS = 300_000  # Then the memory of words starts again, so that it stays flat.
-_THREADS = 2  # One batch is in Python while another is in TensorFlow.
+_THREADS = 3  # One batch is in Python while two are in TensorFlow.
 
 
 class Coder:
@@ -147,7 +147,7 @@ class Coder:
         assigned = values >= np.float32(self.run.threshold)
         limits = np.where(assigned, spans.MOST_SPANS, spans.MOST_SPANS_UNASSIGNED)
         key = _index_in(examples * stride + labels, found_row * stride + found.label)
-        evidence = spans.best_spans(found, key, limits, notes, self.vocabulary.rule)
+        evidence = spans.best_spans(found, key, limits, notes)
 
         codes: list[list[Code]] = [[] for _ in counts]
         names, descriptions = self.run.labels, self.run.descriptions

@@ -6,6 +6,7 @@
 Where the notes already have codes, each is marked agreed, suggested or unsupported.
 """
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,8 +38,12 @@ def main(use: Use, asked: Asked, destination: Destination, source: Source) -> No
     run = read_run(use.run_dir)
     destination.check(source.files() if source.notes else [], Path(use.run_dir).expanduser())
 
+    from joblib import cpu_count
+
     from icdcode.outputs import coding
 
+    # Two batches are in TensorFlow at once. Given every core, each would wait on the other's work.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, cpu_count() // 2)))
     if asked.text is None:
         uncoded = coding.read_notes(source, run.systems)
     else:

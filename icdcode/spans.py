@@ -1,5 +1,6 @@
 """From a model's candidate evidence to the spans that a user sees."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,8 +11,7 @@ from icdcode.layers.pooling import LOWEST
 from icdcode.models.architecture import Candidates
 from icdcode.notes import Note
 from icdcode.results import Span
-from icdcode.text.rules import TokenRule
-from icdcode.text.tokens import Tokens, trim
+from icdcode.text.tokens import Tokens
 
 _WEAKEST = math.log(0.15)  # Beside the best span of the same code.
 MOST_SPANS, MOST_SPANS_UNASSIGNED = 10, 1
@@ -30,8 +30,9 @@ class Found(NamedTuple):
 
 def locate(candidates: Candidates, positions: np.ndarray, tokens: Tokens) -> Found:
     """Maps places in the stream to offsets, cutting a span short at the end of its note."""
-    first = np.searchsorted(positions, candidates.first)
-    last = np.searchsorted(positions, candidates.last, "right") - 1
+    before = np.bincount(positions + 1, minlength=1).cumsum()  # Tokens before each place.
+    first = before.take(candidates.first, mode="clip")
+    last = before.take(candidates.last + 1, mode="clip") - 1
     real = np.flatnonzero((first <= last) & (candidates.score > LOWEST / 2))
     ends = np.cumsum(tokens.lengths)
     note = np.searchsorted(ends, first[real], "right")
@@ -40,7 +41,7 @@ def locate(candidates: Candidates, positions: np.ndarray, tokens: Tokens) -> Fou
 
 
 def best_spans(
-    found: Found, key: np.ndarray, limits: np.ndarray, notes: Sequence[Note], rule: TokenRule
+    found: Found, key: np.ndarray, limits: np.ndarray, notes: Sequence[Note]
 ) -> list[list[Span]]:
     """For each listed code, its strongest spans that do not overlap, best first.
 
@@ -53,29 +54,30 @@ def best_spans(
     kept = np.flatnonzero(relative >= weakest[key])
     kept = kept[np.lexsort((found.start[kept], found.note[kept], -relative[kept], key[kept]))]
     kept = kept[np.arange(len(kept)) - np.searchsorted(key[kept], key[kept]) < _MOST_TRIED]
+    kept = kept[_apart(key[kept], found.note[kept], found.start[kept], found.end[kept], limits)]
 
-    chosen: list[list[tuple[int, int, int, float]]] = [[] for _ in limits]
-    most = limits.tolist()
-    columns = (key, found.note, found.start, found.end, np.exp(relative))
-    for code, note, start, end, weight in zip(*(c[kept].tolist() for c in columns), strict=True):
-        spans = chosen[code]
-        if len(spans) < most[code]:
-            for other, other_start, other_end, _ in spans:
-                if start < other_end and other_start < end and note == other:
-                    break
-            else:
-                spans.append((note, start, end, weight))
-    return [_shown(spans, notes, rule) for spans in chosen]
+    key, weights = key[kept], np.exp(relative[kept], dtype=np.float64)
+    weights = (weights / np.bincount(key, weights)[key]).round(4)
+    ids, texts = [note.id for note in notes], [note.text for note in notes]
+    columns = (found.note[kept], found.start[kept], found.end[kept], weights)
+    shown: list[Span] = [
+        {"note": ids[i], "start": start, "end": end, "text": texts[i][start:end], "weight": weight}
+        for i, start, end, weight in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+    bounds = np.searchsorted(key, np.arange(len(limits) + 1)).tolist()
+    return [shown[start:stop] for start, stop in itertools.pairwise(bounds)]
 
 
-def _shown(
-    spans: list[tuple[int, int, int, float]], notes: Sequence[Note], rule: TokenRule
-) -> list[Span]:
-    total = sum([span[3] for span in spans])
-    shown: list[Span] = []
-    for index, start, end, weight in spans:
-        note = notes[index]
-        start, end = trim(rule, note.text, start, end)
-        text, weight = note.text[start:end], round(weight / total, 4)
-        shown.append({"note": note.id, "start": start, "end": end, "text": text, "weight": weight})
-    return shown
+def _apart(
+    key: np.ndarray, note: np.ndarray, start: np.ndarray, end: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """Marks the spans to show. In each round, a code takes its first, and loses all it overlaps."""
+    chosen, left = np.zeros(len(key), bool), np.arange(len(key))
+    for taken in range(1, MOST_SPANS + 1):
+        first = left[np.searchsorted(key[left], key[left])]
+        chosen[first] = True
+        clear = (
+            (note[left] != note[first]) | (start[left] >= end[first]) | (end[left] <= start[first])
+        )
+        left = left[clear & (limits[key[left]] > taken)]
+    return chosen

@@ -1,5 +1,7 @@
 import json
+import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from filelock import FileLock
@@ -18,6 +20,13 @@ TINY = {"embedding_dim": 16, "num_filters": 32, "epochs": 6, "batch_size": 8, "l
 def tiny(model):
     """Those of the tiny settings that the model can use."""
     return {name: value for name, value in TINY.items() if name in MODELS[model].defaults}
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """What a command sets for itself must not reach the processes of later tests."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -56,7 +56,8 @@ def add_taps(rows: tf.Tensor, tokens: tf.Tensor, bias: tf.Tensor, before: int) -
     width, filters = rows.shape[1:]
     flat, total = tf.reshape(rows, (-1, filters)), bias
     for tap, read in enumerate(_taps(tokens, width, before)):
-        total += tf.where(read[:, None] > 0, tf.gather(flat, read * width + tap), 0.0)
+        # XLA would turn `tf.where` into a branch around the gather, which is far slower.
+        total += tf.gather(flat, read * width + tap) * tf.cast(read[:, None] > 0, rows.dtype)
     return total
 
 

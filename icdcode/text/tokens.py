@@ -20,7 +20,7 @@ class Tokens:
 
     words: np.ndarray  # Index into the tokeniser's `words`.
     breaks: np.ndarray  # What ends with this token: 0 nothing, 1 a clause, 2 a sentence.
-    starts: np.ndarray  # Offsets into the token's own note.
+    starts: np.ndarray  # Offsets into the token's own note, without punctuation at either edge.
     ends: np.ndarray
     lengths: np.ndarray  # Tokens in each note.
 
@@ -53,8 +53,7 @@ class Tokeniser(dict[str, int]):
         joined = " ".join(["", *texts, ""]).encode("utf-32-le", "surrogatepass")
         points = np.frombuffer(joined, np.uint32).astype(np.intp)
         folded = self.rule.fold.take(points, mode="clip")
-        inside = folded != rules.SPACE
-        edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+        edges = _edges(folded != rules.SPACE)
         words = self._numbers(folded, edges[::2], edges[1::2])
         kept = np.flatnonzero(words)
         starts, ends = edges[2 * kept], edges[2 * kept + 1]
@@ -63,6 +62,7 @@ class Tokeniser(dict[str, int]):
         lengths = np.diff(bounds)
         breaks = self._breaks(points, starts)
         breaks[bounds[1:][lengths > 0] - 1] = 2
+        _trim(folded, starts, ends)
         shift = np.repeat(origins[:-1], lengths)
         return Tokens(words[kept], breaks, starts - shift, ends - shift, lengths)
 
@@ -100,14 +100,15 @@ def _powers(bits: int) -> list[np.ndarray]:
     return [np.cumprod(np.full(1 << bits, x, np.uint64)) for x in (_BASE, pow(_BASE, -1, 2**64))]
 
 
-def trim(rule: TokenRule, text: str, start: int, end: int) -> tuple[int, int]:
-    """Leaves deleted punctuation at either edge out of a span of tokens."""
+def _trim(folded: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+    """Moves each token's edges past any punctuation that stands there."""
+    marks = folded == rules.PUNCTUATION
+    edges = _edges(marks)
+    opening, closing = np.flatnonzero(marks[starts]), np.flatnonzero(marks[ends - 1])
+    starts[opening] = edges[np.searchsorted(edges, starts[opening], "right")]
+    ends[closing] = edges[np.searchsorted(edges, ends[closing]) - 1]
 
-    def deleted(character: str) -> bool:
-        return rule.fold.take(ord(character), mode="clip") == rules.PUNCTUATION
 
-    while not text[start].isalnum() and deleted(text[start]):
-        start += 1
-    while not text[end - 1].isalnum() and deleted(text[end - 1]):
-        end -= 1
-    return start, end
+def _edges(inside: np.ndarray) -> np.ndarray:
+    """Where runs start and stop, by turns."""
+    return np.flatnonzero(inside[1:] != inside[:-1]) + 1

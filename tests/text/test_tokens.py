@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from icdcode.text import graph_tokens
 from icdcode.text.rules import token_rule
-from icdcode.text.tokens import Tokeniser, trim
+from icdcode.text.tokens import Tokeniser
 
 
 def split(rule, *texts):
@@ -40,7 +40,7 @@ def test_offsets_hold_after_emoji_placeholders_and_windows_line_ends(rule):
     words, tokens = split(rule, "an earlier note", text)
     assert words[3:] == ["dr", "saw", "fever"]
     offsets = zip(tokens.starts[3:], tokens.ends[3:], strict=True)
-    shown = [text[slice(*trim(token_rule(rule), text, *pair))] for pair in offsets]
+    shown = [text[slice(*pair)] for pair in offsets]
     assert shown == ["Dr", "saw", "fever"]
 
 
