@@ -11,6 +11,8 @@ from icdcode.notes import Admission
 from icdcode.results import Prediction
 
 BATCH_ADMISSIONS = 64  # Requests are joined up to this many; a larger one goes alone.
+_AT_ONCE = 2  # One batch is in Python while another is in TensorFlow.
+WORTH_ANOTHER = 6  # Fewer waiting requests would only make batches smaller.
 
 Predict = Callable[[list[Admission], int], list[Prediction]]
 
@@ -27,14 +29,16 @@ class Batcher:
     def __init__(self, predict: Predict) -> None:
         self._predict = predict
         self._waiting: deque[_Request] = deque()
-        self._thread = ThreadPoolExecutor(1, "model")  # A second only makes batches smaller.
-        self._working: asyncio.Task[None] | None = None
+        self._threads = ThreadPoolExecutor(_AT_ONCE, "model")
+        self._working: list[asyncio.Task[None]] = []
 
     async def predict(self, admissions: list[Admission], top_k: int) -> list[Prediction]:
         request = _Request(admissions, top_k, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
-        if self._working is None or self._working.done():
-            self._working = asyncio.create_task(self._work())
+        self._working = [task for task in self._working if not task.done()]
+        busy = len(self._working)
+        if not busy or (busy < _AT_ONCE and len(self._waiting) >= WORTH_ANOTHER):
+            self._working.append(asyncio.create_task(self._work()))
         return await asyncio.shield(request.answer)
 
     async def _work(self) -> None:
@@ -51,7 +55,7 @@ class Batcher:
     async def _answer(self, batch: list[_Request]) -> None:
         admissions = [admission for request in batch for admission in request.admissions]
         try:
-            running = self._thread.submit(self._predict, admissions, batch[0].top_k)
+            running = self._threads.submit(self._predict, admissions, batch[0].top_k)
             predictions = iter(await asyncio.wrap_future(running))
         except Exception as error:
             if len(batch) == 1:
