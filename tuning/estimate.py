@@ -1,7 +1,8 @@
 """A rough time for each cell of a grid, before anything has run.
 
-The rates were measured on CodiEsp with 50 labels, on one core of an AMD EPYC (Zen 5). Each is in
-seconds per million tokens, as a constant and a slope per dimension of the word vectors.
+The rates were measured with 50 labels on an AMD EPYC (Zen 5): the networks' on long notes and two
+cores, and the others on CodiEsp and one. Each is in seconds per million tokens, as a constant
+and a slope per dimension of the word vectors.
 """
 
 from icdcode.prepared.dataset import Dataset
@@ -11,9 +12,9 @@ from tuning.cells import Cell
 _WORD2VEC = {"cbow": (0.7, 0.0021), "skipgram": (2.0, 0.008)}
 _EPOCH = {
     "logistic": (1.0, 0.01),
-    "attention_cnn": (6.0, 0.014),
-    "kim_cnn": (6.0, 0.021),
-    "ha_gru": (22.0, 0.013),
+    "attention_cnn": (1.05, 0.0027),
+    "kim_cnn": (0.6, 0.004),
+    "ha_gru": (11.9, 0.005),
 }
 _SECONDS_TO_BUILD_AND_SAVE = 4
 _USUAL_EPOCHS = 30
