@@ -50,6 +50,8 @@ def run(doc: str | None, main: Callable[..., None], *groups: type[Options]) -> N
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"Error: {place}{error.strerror or error}.")
+    except MemoryError:
+        sys.exit("Error: Memory ran out. Free some, or split the longest notes, and run again.")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)

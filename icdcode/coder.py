@@ -215,15 +215,22 @@ def _batches(admissions: Iterable[Admission]) -> Iterator[list[Admission]]:
 def _each_batch(
     admissions: Iterable[Admission], work: Callable[[list[Admission]], T]
 ) -> Iterator[T]:
-    """Does the first batch here, which traces the model, and the rest a few at a time."""
+    """Does the first batch here, which traces the model, and the rest a few at a time.
+
+    Those in hand are together no longer than one example may be, which bounds the memory.
+    """
     batches = _batches(admissions)
     if (first := next(batches, None)) is not None:
         yield work(first)
     with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[T]] = deque()
+        pending: deque[tuple[int, Future[T]]] = deque()
         for batch in batches:
-            pending.append(pool.submit(work, batch))
-            if len(pending) > 2 * _THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            size = sum(map(_characters, batch))
+            while pending and (
+                len(pending) > 2 * _THREADS
+                or size + sum(held for held, _ in pending) > MAX_CHARACTERS
+            ):
+                yield pending.popleft()[1].result()
+            pending.append((size, pool.submit(work, batch)))
+        for _, future in pending:
+            yield future.result()

@@ -85,7 +85,10 @@ class Scorer:
             rows = self._rows
             if (key := (job.__name__, len(rows))) not in self._graphs:
                 self._graphs[key] = self._trace(job, len(tokens), arguments, rows)
-        return tf.nest.map_structure(np.asarray, self._graphs[key](*arguments, *rows))
+        try:
+            return tf.nest.map_structure(np.asarray, self._graphs[key](*arguments, *rows))
+        except tf.errors.ResourceExhaustedError:
+            raise MemoryError(f"No memory is left to read {len(tokens[1]):,} tokens.") from None
 
     def _trace(
         self, job: Callable[..., Any], count: int, arguments: list[tf.Tensor], rows: list[tf.Tensor]

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -110,6 +111,32 @@ def test_the_end_of_a_note_at_the_limit_is_read_and_a_longer_one_is_refused(trai
     assert max(starts) > MAX_CHARACTERS - len(TEXTS[0])
     with pytest.raises(InputError, match="limit is 2,000,000"):
         model.predict(text + ".")
+
+
+def test_notes_near_the_limit_are_not_read_at_the_same_time():
+    events = []
+
+    def work(batch):
+        events.append("start")
+        time.sleep(0.05)
+        events.append("end")
+        return batch[0].id
+
+    text = "x" * (MAX_CHARACTERS * 3 // 4)
+    admissions = [Admission(name, (Note(name, text),)) for name in "abcd"]
+    assert list(coder._each_batch(admissions, work)) == list("abcd")
+    assert events == ["start", "end"] * 4
+
+
+def test_running_out_of_memory_is_a_memory_error(trained_run):
+    def exhausted(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "OOM when allocating")
+
+    model = icdcode.load(trained_run())
+    model.predict("fever")
+    model.scorer._graphs = dict.fromkeys(model.scorer._graphs, exhausted)
+    with pytest.raises(MemoryError, match="2 tokens"):
+        model.predict("high fever")
 
 
 def test_threads_share_a_coder_that_forgets_words(trained_run, monkeypatch):
