@@ -13,14 +13,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode import cli, private
+from icdcode.config import cli
+from icdcode.config.models import MODELS
+from icdcode.config.options import Options, option
+from icdcode.config.quiet import import_tensorflow
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.options import Options, option
-from icdcode.quiet import import_tensorflow
-from icdcode.run_folder import METRICS
-from icdcode.settings import Hyperparameters
+from icdcode.inference.run_folder import METRICS
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 TASKS = {
     "codes": ("CodiEsp-D, top 50 codes", "codiesp", Task(top=50)),
@@ -56,7 +57,7 @@ def stopwatch(path: Path) -> Iterator[None]:
 
 def train(plan: Plan, name: str, model: str, run_dir: Path) -> None:
     import_tensorflow()
-    from icdcode.prepared.build import prepare
+    from icdcode.records.build import prepare
     from icdcode.training.material import Material
     from icdcode.training.run import train_run
 

@@ -19,14 +19,14 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
-from icdcode import cli
+from icdcode.config import cli
+from icdcode.config.options import Options, option
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.source import Source, Task
 from icdcode.corpus.splits import Partition
 from icdcode.layers.sentences import split_sentences
 from icdcode.models.ha_gru import UNITS
-from icdcode.options import Options, option
-from icdcode.prepared.build import prepare
-from icdcode.settings import Hyperparameters
+from icdcode.records.build import prepare
 from icdcode.training.material import Material
 from icdcode.training.steps import Steps
 

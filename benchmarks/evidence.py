@@ -18,14 +18,17 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.accuracy import stopwatch
-from icdcode import cli, load, private
+from icdcode import load
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
+from icdcode.config.models import MODELS
+from icdcode.config.options import Options, option
+from icdcode.config.quiet import import_tensorflow
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.read import read_corpus
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.options import Options, option
-from icdcode.quiet import import_tensorflow
-from icdcode.settings import Hyperparameters, Use
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 ROWS = {
     "spans": ("CodiEsp-D, with spans", "codiesp", Source(), Task()),
@@ -78,7 +81,7 @@ def join_abstracts(ohsumed: Path, output: Path, words: int = 1500) -> None:
 
 def deletion(source: Source, run_dir: Path) -> dict[str, float]:
     """The mean fall of an assigned code's probability without its evidence, or as many words."""
-    from icdcode.notes import Admission, Note
+    from icdcode.text.notes import Admission, Note
 
     coder = load(run_dir)
     corpus = read_corpus(source, labelled=True, systems=coder.run.systems)
@@ -113,8 +116,8 @@ def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") ->
     if run_dir.with_suffix(".json").exists():
         return dict(json.loads(run_dir.with_suffix(".json").read_text()))
     import_tensorflow()
-    from icdcode.evaluation.new_notes import evaluate_run
-    from icdcode.prepared.build import prepare
+    from icdcode.records.build import prepare
+    from icdcode.reports.evaluation import evaluate_run
     from icdcode.training.material import Material
     from icdcode.training.run import train_run
 
@@ -134,7 +137,7 @@ def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") ->
         test = train_run(dataset, dataset.partition(), hyper, run_dir)["test"]
     test = test if task.top else test.get("all_codes", test)
     if source.evidence and corpus == "codiesp":
-        test |= evaluate_run(source, Use(str(run_dir)))["test"]["all_codes"]
+        test |= evaluate_run(source, ModelChoice(str(run_dir)))["test"]["all_codes"]
     if row in ("spans", "ohsumed") and not hyper.seed and not without:
         test |= deletion(source, run_dir)
     wall, cpu = np.sum([json.loads(clock.read_text()) for clock in clocks], axis=0).tolist()

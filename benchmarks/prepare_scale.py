@@ -19,9 +19,9 @@ from pathlib import Path
 
 import numpy as np
 
-from icdcode import cli
 from icdcode.codes.catalogue import catalogue
-from icdcode.options import Options, option
+from icdcode.config import cli
+from icdcode.config.options import Options, option
 
 WORDS, CODES = 1500, 12
 _VOCABULARY, _LABELS, _POOL = 200_000, 8000, 2_000_000

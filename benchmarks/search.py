@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import keras_tuner
 import numpy as np
 
-from icdcode import cli
-from icdcode.options import Options, option
+from icdcode.config import cli
+from icdcode.config.options import Options, option
 from tuning.oracle import ExpectedImprovementOracle
 
 

@@ -24,9 +24,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.processes import measure
-from icdcode import cli
-from icdcode.errors import InputError
-from icdcode.options import Options, option
+from icdcode.config import cli
+from icdcode.config.options import Options, option
+from icdcode.storage.errors import InputError
 
 LONE_REQUESTS = 500
 STAGES = 10  # Memory is read after each.

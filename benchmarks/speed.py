@@ -19,10 +19,10 @@ import numpy as np
 
 from benchmarks.long_notes import write_long_notes
 from benchmarks.processes import measure
-from icdcode import cli
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.options import Options, option
+from icdcode.config import cli
+from icdcode.config.models import MODELS
+from icdcode.config.options import Options, option
+from icdcode.storage.errors import InputError
 
 Figures = dict[str, Any]
 PYTHON = (sys.executable, "-m")

@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from icdcode import cli, private, run_folder
+from icdcode.config import cli
+from icdcode.config.models import MODELS
+from icdcode.config.options import Options, option
+from icdcode.config.quiet import import_tensorflow
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
 from icdcode.corpus.splits import Partition
-from icdcode.models import MODELS
-from icdcode.options import Options, option
-from icdcode.prepared.build import prepare
-from icdcode.quiet import import_tensorflow
-from icdcode.settings import Hyperparameters, Output
+from icdcode.inference import run_folder
+from icdcode.records.build import prepare
+from icdcode.storage import private
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def main(
     import_tensorflow()
     import tensorflow as tf
 
-    from icdcode.evaluation.thresholds import choose_threshold
+    from icdcode.metrics.thresholds import choose_threshold
     from icdcode.training import fitting
     from icdcode.training.material import Material
     from icdcode.training.steps import Steps

@@ -3,9 +3,9 @@
 import os
 
 from icdcode.api import fit, load
-from icdcode.errors import InputError
-from icdcode.notes import Admission, Note
-from icdcode.results import Code, Prediction, Span, StayStep
+from icdcode.inference.results import Code, Prediction, Span, StayStep
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import Admission, Note
 
 __all__ = [
     "Admission",

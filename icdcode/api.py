@@ -6,17 +6,18 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icdcode import private
+from icdcode.config.choice import ModelChoice
+from icdcode.config.models import MODELS
+from icdcode.config.options import from_keywords
+from icdcode.config.quiet import import_tensorflow
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.options import from_keywords
-from icdcode.quiet import import_tensorflow
-from icdcode.run_folder import read_run
-from icdcode.settings import Hyperparameters, Output, Use
+from icdcode.inference.run_folder import read_run
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 if TYPE_CHECKING:
-    from icdcode.coder import Coder
+    from icdcode.inference.coder import Coder
 
 _log = logging.getLogger(__name__)
 
@@ -25,14 +26,14 @@ def load(
     run_dir: str | Path, threshold: float | None = None, target_precision: float | None = None
 ) -> "Coder":
     """Loads a trained model. Either setting replaces the threshold that was saved with it."""
-    Use(str(run_dir), threshold, target_precision)
+    ModelChoice(str(run_dir), threshold, target_precision)
     run = read_run(run_dir)
     if target_precision is not None:
-        from icdcode.evaluation.thresholds import threshold_for
+        from icdcode.metrics.thresholds import threshold_for
 
         threshold = threshold_for(run.precision_curve, target_precision)
     import_tensorflow()
-    from icdcode.coder import Coder
+    from icdcode.inference.coder import Coder
 
     run = dataclasses.replace(run, threshold=threshold or run.threshold)
     return Coder(Path(run_dir).expanduser(), run)
@@ -57,9 +58,9 @@ def train_model(
         task.check()
     strategy = _strategy(hyper, output)
 
-    from icdcode.prepared.build import prepare
-    from icdcode.prepared.dataset import latest_dataset
-    from icdcode.prepared.summary import render
+    from icdcode.records.build import prepare
+    from icdcode.records.dataset import latest_dataset
+    from icdcode.records.summary import render
 
     rule = MODELS[hyper.model].rule
     dataset = (

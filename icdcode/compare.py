@@ -8,11 +8,11 @@ Both must have been trained from the same notes with the same split.
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode import cli
-from icdcode.errors import InputError
-from icdcode.evaluation.destination import Destination
-from icdcode.options import Options, option
-from icdcode.run_folder import read_run
+from icdcode.config import cli
+from icdcode.config.options import Options, option
+from icdcode.inference.run_folder import read_run
+from icdcode.reports.figures_destination import Destination
+from icdcode.storage.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def main(pair: Pair, destination: Destination) -> None:
     destination.check()
     for folder in folders:
         read_run(folder)
-    from icdcode.evaluation.comparison import compare_runs, describe
+    from icdcode.reports.comparison import compare_runs, describe
 
     comparison = compare_runs(*folders)
     destination.deliver(comparison, describe(comparison))

@@ -6,13 +6,13 @@ metrics.json. Where the notes mark evidence spans, it scores the model's evidenc
 
 from dataclasses import dataclass
 
-from icdcode import cli
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
+from icdcode.config.options import Options, option
 from icdcode.corpus.source import Source
-from icdcode.evaluation.destination import Destination
-from icdcode.evaluation.summary import headline
-from icdcode.options import Options, option
-from icdcode.run_folder import read_run
-from icdcode.settings import Use
+from icdcode.inference.run_folder import read_run
+from icdcode.reports.figures_destination import Destination
+from icdcode.reports.headline import headline
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,15 @@ class Scope(Options):
     )
 
 
-def main(source: Source, use: Use, scope: Scope, destination: Destination) -> None:
+def main(source: Source, use: ModelChoice, scope: Scope, destination: Destination) -> None:
     source.check()
     destination.check()
     read_run(use.run_dir)
-    from icdcode.evaluation.new_notes import evaluate_run
+    from icdcode.reports.evaluation import evaluate_run
 
     metrics = evaluate_run(source, use, scope.split)
     destination.deliver(metrics, headline(metrics))
 
 
 if __name__ == "__main__":
-    cli.run(__doc__, main, Source, Use, Scope, Destination)
+    cli.run(__doc__, main, Source, ModelChoice, Scope, Destination)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode import cli
 from icdcode.api import load
-from icdcode.errors import InputError
-from icdcode.options import Options, option
-from icdcode.settings import Use
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
+from icdcode.config.options import Options, option
+from icdcode.storage.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,18 @@ class Export(Options):
     output: str = option("", "A new folder. For TF Serving, end it in a version: models/icd/1.")
 
 
-def main(use: Use, export: Export) -> None:
+def main(use: ModelChoice, export: Export) -> None:
     if not export.output:
         raise InputError("Give --output, a new folder for the SavedModel.")
     output = Path(export.output).expanduser()
     if output.is_file() or (output.exists() and any(output.iterdir())):
         raise InputError(f"{output} already exists. Give --output a new folder.")
     coder = load(use.run_dir, use.threshold, use.target_precision)
-    from icdcode.saved_model import write_saved_model
+    from icdcode.inference.saved_model import write_saved_model
 
     write_saved_model(coder, output)
     print(f"Wrote {output}" + ", a model of synthetic notes" * coder.run.synthetic)
 
 
 if __name__ == "__main__":
-    cli.run(__doc__, main, Use, Export)
+    cli.run(__doc__, main, ModelChoice, Export)

@@ -10,17 +10,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode import cli
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
+from icdcode.config.options import Options, option
 from icdcode.corpus.source import Source
-from icdcode.errors import InputError
-from icdcode.options import Options, option
-from icdcode.outputs.destination import Destination
-from icdcode.run_folder import read_run
-from icdcode.settings import Use
+from icdcode.inference.run_folder import read_run
+from icdcode.reports.predictions.destination import Destination
+from icdcode.storage.errors import InputError
 
 
 @dataclass(frozen=True)
-class Asked(Options):
+class Listing(Options):
     """The predictions."""
 
     top_k: int = option(
@@ -32,24 +32,24 @@ class Asked(Options):
     )
 
 
-def main(use: Use, asked: Asked, destination: Destination, source: Source) -> None:
-    if (asked.text is None) == (not source.notes):
+def main(use: ModelChoice, listing: Listing, destination: Destination, source: Source) -> None:
+    if (listing.text is None) == (not source.notes):
         raise InputError("Give either --notes, a file or folder of notes, or --text, one note.")
     run = read_run(use.run_dir)
     destination.check(source.files() if source.notes else [], Path(use.run_dir).expanduser())
 
     from joblib import cpu_count
 
-    from icdcode.outputs import coding
+    from icdcode.reports.predictions import pipeline as coding
 
     # Two batches are in TensorFlow at once. Given every core, each would wait on the other's work.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, cpu_count() // 2)))
-    if asked.text is None:
+    if listing.text is None:
         uncoded = coding.read_notes(source, run.systems)
     else:
-        uncoded = coding.typed_note(asked.text)
-    coding.code_and_write(uncoded, use, destination, asked.top_k, asked.stay)
+        uncoded = coding.typed_note(listing.text)
+    coding.code_and_write(uncoded, use, destination, listing.top_k, listing.stay)
 
 
 if __name__ == "__main__":
-    cli.run(__doc__, main, Use, Asked, Destination, Source)
+    cli.run(__doc__, main, ModelChoice, Listing, Destination, Source)

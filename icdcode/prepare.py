@@ -8,14 +8,15 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from icdcode import cli, private
+from icdcode.config import cli
+from icdcode.config.models import MODELS
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.settings import Hyperparameters, Output
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 if TYPE_CHECKING:
-    from icdcode.prepared.records import Writer
+    from icdcode.records.writing import Writer
 
 
 def main(
@@ -32,8 +33,8 @@ def main(
     data_dir = output.folders()[1] if output.run_dir else Path(output.data_dir).expanduser()
     private.check_folder(data_dir, "--data_dir")
 
-    from icdcode.prepared.build import prepare
-    from icdcode.prepared.summary import cut_short, render
+    from icdcode.records.build import prepare
+    from icdcode.records.summary import cut_short, render
 
     summary = prepare(source, task, MODELS[hyper.model].rule, data_dir, writer).summary
     with private.claim_folder(data_dir, "--data_dir", wait=True):

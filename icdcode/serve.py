@@ -5,13 +5,13 @@
 It stores and logs no note.
 """
 
-from icdcode import cli
-from icdcode.run_folder import read_run
-from icdcode.settings import Use
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
+from icdcode.inference.run_folder import read_run
 from icdcode.web.settings import Serving
 
 
-def main(use: Use, serving: Serving) -> None:
+def main(use: ModelChoice, serving: Serving) -> None:
     token, tls = serving.token(), serving.tls()
     read_run(use.run_dir)
     with serving.bind() as listener:
@@ -21,4 +21,4 @@ def main(use: Use, serving: Serving) -> None:
 
 
 if __name__ == "__main__":
-    cli.run(__doc__, main, Use, Serving)
+    cli.run(__doc__, main, ModelChoice, Serving)

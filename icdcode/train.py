@@ -5,10 +5,11 @@ Run again after an interruption, it resumes.
 
 import shlex
 
-from icdcode import cli, run_folder
 from icdcode.api import train_model
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.settings import Hyperparameters, Output
+from icdcode.inference import run_folder
 
 
 def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> None:
@@ -22,7 +23,7 @@ def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> 
         print(describe_folds(metrics))
         logs = run_dir
     else:
-        from icdcode.evaluation.summary import headline
+        from icdcode.reports.headline import headline
 
         quoted = shlex.quote(str(run_dir))
         print(f"{headline(metrics)}\nReport:  {run_dir / 'report.html'}")

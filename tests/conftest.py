@@ -8,8 +8,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 import icdcode
+from icdcode.config.models import MODELS
 from icdcode.corpus.demo import generate
-from icdcode.models import MODELS
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")

@@ -4,7 +4,7 @@ import re
 from types import SimpleNamespace
 
 from icdcode.codes.label import Label
-from icdcode.notes import Admission
+from icdcode.text.notes import Admission
 
 KEYWORDS = {
     "427.31": ("Atrial fibrillation", "atrial fibrillation"),

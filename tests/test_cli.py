@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 import icdcode
-from icdcode import InputError, cli
+from icdcode import InputError
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.settings import Hyperparameters, Output
 
 GROUPS = (Source, Task, Hyperparameters, Output)
 COMMANDS = ["prepare", "train", "evaluate", "predict", "serve", "export", "compare"]

@@ -4,13 +4,14 @@ import shutil
 import numpy as np
 import pytest
 
-from icdcode import cli, compare, evaluate
+from icdcode import compare, evaluate
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
 from icdcode.corpus.demo import generate
 from icdcode.corpus.source import Source
-from icdcode.errors import InputError
-from icdcode.evaluation.destination import Destination
-from icdcode.evaluation.scored import Scored
-from icdcode.settings import Use
+from icdcode.metrics.scored import Scored
+from icdcode.reports.figures_destination import Destination
+from icdcode.storage.errors import InputError
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def run_dir(trained_run):
 def score(run_dir, capsys):
     def run(notes, *flags):
         flags = [f"--notes={notes}", f"--run_dir={run_dir}", "--output=-", *flags]
-        evaluate.main(*cli.parse(flags, Source, Use, evaluate.Scope, Destination))
+        evaluate.main(*cli.parse(flags, Source, ModelChoice, evaluate.Scope, Destination))
         return json.loads(capsys.readouterr().out)
 
     return run

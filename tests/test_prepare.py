@@ -6,16 +6,17 @@ import sys
 
 import pytest
 
-from icdcode import cli, prepare
+from icdcode import prepare
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.prepared.dataset import latest_dataset
-from icdcode.settings import Hyperparameters, Output
+from icdcode.records.dataset import latest_dataset
+from icdcode.storage.errors import InputError
 
 # Kills itself once the records are on disk, just before the folder would be complete.
 KILLED = """
 import os, runpy, signal
-import icdcode.prepared.build as build
+import icdcode.records.build as build
 build.summarise = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 runpy.run_module("icdcode.prepare", run_name="__main__")
 """
@@ -59,7 +60,7 @@ def test_a_full_disk_leaves_nothing_that_looks_complete(flags, tmp_path, monkeyp
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("icdcode.prepared.build.write_arrays", full)
+    monkeypatch.setattr("icdcode.records.build.write_arrays", full)
     with pytest.raises(OSError, match="No space left"):
         run(flags)
     assert_nothing_looks_complete(tmp_path)

@@ -4,12 +4,12 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from icdcode import cli
+from icdcode.config import cli
+from icdcode.config.models import MODELS
+from icdcode.config.options import Options, option
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.options import Options, option
-from icdcode.settings import Hyperparameters, Output
+from icdcode.storage.errors import InputError
 from tuning import thesis
 
 EMBEDDINGS = {"cbow": "CBOW", "skipgram": "skip-gram"}

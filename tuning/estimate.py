@@ -5,8 +5,8 @@ cores, and the others on CodiEsp and one. Each is in seconds per million tokens,
 and a slope per dimension of the word vectors.
 """
 
-from icdcode.prepared.dataset import Dataset
-from icdcode.text import word2vec
+from icdcode.records.dataset import Dataset
+from icdcode.training import word2vec
 from tuning.cells import Cell
 
 _WORD2VEC = {"cbow": (0.7, 0.0021), "skipgram": (2.0, 0.008)}

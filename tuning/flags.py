@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from icdcode.options import Options
-from icdcode.settings import Output
+from icdcode.config.options import Options
+from icdcode.config.settings import Output
 
 
 def without(group: type[Options], *names: str) -> type[Options]:

@@ -7,12 +7,13 @@ axes to add cells.
 import dataclasses
 from typing import Any
 
-from icdcode import cli, private
+from icdcode.config import cli
+from icdcode.config.options import Options
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.files import STANDARD_INPUT
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.options import Options
-from icdcode.settings import Hyperparameters, Output
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 from tuning.cells import Grid, plan
 from tuning.flags import FOLDERS, without
 

@@ -14,7 +14,7 @@ import tensorflow as tf
 from keras_tuner.engine.trial import Trial
 from tensorboard.plugins.hparams import api as hparams
 
-from icdcode import private
+from icdcode.storage import private
 from icdcode.training.series import FORMAT_VERSION
 from tuning.oracle import ExpectedImprovementOracle, Values
 from tuning.space import Dimension

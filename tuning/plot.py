@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from icdcode import private
+from icdcode.storage import private
 from tuning.cells import EMBEDDINGS, LEVELS
 from tuning.tables import Results
 

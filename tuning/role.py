@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 _VARIABLES = ("KERASTUNER_TUNER_ID", "KERASTUNER_ORACLE_IP", "KERASTUNER_ORACLE_PORT")
 

@@ -6,11 +6,12 @@ resume, or with a higher --max_trials to go on. Test notes play no part.
 
 from dataclasses import asdict, dataclass
 
-from icdcode import cli, private
+from icdcode.config import cli
+from icdcode.config.options import Options, option
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.options import Options, option
-from icdcode.settings import Hyperparameters, Output
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 from tuning.flags import FOLDERS
 from tuning.role import read_role
 from tuning.space import Ranges, dimensions

@@ -3,10 +3,10 @@
 import dataclasses
 from dataclasses import dataclass
 
-from icdcode.errors import InputError
-from icdcode.models import MODELS
-from icdcode.options import Options, option
-from icdcode.settings import Hyperparameters
+from icdcode.config.models import MODELS
+from icdcode.config.options import Options, option
+from icdcode.config.settings import Hyperparameters
+from icdcode.storage.errors import InputError
 
 THESIS_START = {"dropout": 0.5, "learning_rate": 1e-3, "filter_size": 5, "num_filters": 100}
 

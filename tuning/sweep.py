@@ -7,17 +7,17 @@ import time
 from collections.abc import Iterator
 
 from icdcode.codes.label import OTHER
+from icdcode.config.models import MODELS
+from icdcode.config.settings import Output
 from icdcode.corpus.source import Source, Task
-from icdcode.models import MODELS
-from icdcode.prepared.build import prepare
-from icdcode.prepared.dataset import Dataset
-from icdcode.settings import Output
+from icdcode.records.build import prepare
+from icdcode.records.dataset import Dataset
 from icdcode.training.folds import cross_validate
 from icdcode.training.series import claim_series
 from tuning import thesis
-from tuning.apart import call_apart
 from tuning.cells import Cell, Grid
 from tuning.estimate import estimate, spell_duration
+from tuning.own_process import call_in_own_process
 from tuning.plot import write_plot
 from tuning.tables import Results, write_tables
 
@@ -71,7 +71,7 @@ def run_grid(
                 split_seed=task.split_seed,
                 keep_runs=False,  # The whole grid's 640 models would fill a disk.
             )
-            found[cell] = call_apart(validate) if cell in costs else validate()
+            found[cell] = call_in_own_process(validate) if cell in costs else validate()
             if cell in costs:
                 expected, taken = expected + costs.pop(cell), taken + time.monotonic() - began
             if len(found) >= len(done):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from icdcode import private
+from icdcode.storage import private
 from icdcode.training.folds import HEADLINES, SYNTHETIC, TUNED, with_spread
 from tuning import thesis
 from tuning.cells import EMBEDDINGS, LEVELS, Cell

@@ -5,12 +5,12 @@ import logging
 import shlex
 from pathlib import Path
 
-from icdcode import private
+from icdcode.config.models import MODELS
+from icdcode.config.quiet import import_tensorflow
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.models import MODELS
-from icdcode.prepared.build import prepare
-from icdcode.quiet import import_tensorflow
-from icdcode.settings import Hyperparameters, Output
+from icdcode.records.build import prepare
+from icdcode.storage import private
 from icdcode.training.folds import SYNTHETIC
 from icdcode.training.run import identity_of, train_run
 from tuning.role import Role

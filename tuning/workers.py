@@ -21,7 +21,7 @@ from keras_tuner.src import protos
 from keras_tuner.src.distribute.oracle_chief import OracleServicer
 from keras_tuner.src.distribute.oracle_client import OracleClient
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 from icdcode.training.series import check_series, claim_series
 from tuning.ledger import RecordedOracle, number, trial_name
 from tuning.oracle import Values

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import icdcode
 from icdcode.beam.pipeline import for_each, read_lines, spool, write_lines
 from icdcode.beam.settings import Engine
-from icdcode.errors import InputError
-from icdcode.notes import Admission, Note
-from icdcode.outputs import coding
-from icdcode.outputs.destination import Destination
-from icdcode.private import make_folder
-from icdcode.run_folder import read_run
-from icdcode.settings import Use
+from icdcode.config.choice import ModelChoice
+from icdcode.inference.run_folder import read_run
+from icdcode.reports.predictions import pipeline as coding
+from icdcode.reports.predictions.destination import Destination
+from icdcode.storage.errors import InputError
+from icdcode.storage.private import make_folder
+from icdcode.text.notes import Admission, Note
 
 if TYPE_CHECKING:
-    from icdcode.coder import Coder
+    from icdcode.inference.coder import Coder
 
 PART_EXAMPLES = 512
 
@@ -27,7 +27,7 @@ PART_EXAMPLES = 512
 def code_and_write(
     engine: Engine,
     uncoded: coding.Uncoded,
-    use: Use,
+    use: ModelChoice,
     destination: Destination,
     top_k: int,
     stay: bool,
@@ -46,7 +46,7 @@ def code_and_write(
 
 
 @functools.lru_cache(maxsize=1)
-def _load(use: Use, version: str) -> "Coder":
+def _load(use: ModelChoice, version: str) -> "Coder":
     """Once in each worker, not once for each file."""
     coder = icdcode.load(use.run_dir, use.threshold, use.target_precision)
     if str(coder.run.checksums) != version:
@@ -54,7 +54,7 @@ def _load(use: Use, version: str) -> "Coder":
     return coder
 
 
-def _code(use: Use, version: str, top_k: int, stay: bool, path: Path) -> None:
+def _code(use: ModelChoice, version: str, top_k: int, stay: bool, path: Path) -> None:
     answers = coding.answers(_load(use, version), _admissions(path), top_k, stay)
     write_lines(path.with_suffix(".answers"), (answer[1:] for answer in answers))
 

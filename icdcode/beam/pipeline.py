@@ -21,9 +21,9 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
-from icdcode import private
 from icdcode.beam.settings import Engine
-from icdcode.errors import InputError
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 
 def spool(folder: Path, prefix: str, items: Iterable[Any], size: int) -> list[Path]:

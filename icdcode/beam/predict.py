@@ -5,30 +5,32 @@ Every worker must see --run_dir, and the folder of --output, at the same paths.
 
 from pathlib import Path
 
-from icdcode import cli
 from icdcode.beam.settings import Engine
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
 from icdcode.corpus.source import Source
-from icdcode.errors import InputError
-from icdcode.outputs.destination import Destination
-from icdcode.predict import Asked
-from icdcode.run_folder import read_run
-from icdcode.settings import Use
+from icdcode.inference.run_folder import read_run
+from icdcode.predict import Listing
+from icdcode.reports.predictions.destination import Destination
+from icdcode.storage.errors import InputError
 
-GROUPS = (Engine, Use, Asked, Destination, Source)
+GROUPS = (Engine, ModelChoice, Listing, Destination, Source)
 
 
-def main(engine: Engine, use: Use, asked: Asked, destination: Destination, source: Source) -> None:
+def main(
+    engine: Engine, use: ModelChoice, listing: Listing, destination: Destination, source: Source
+) -> None:
     engine.check()
-    if asked.text is not None or destination.path is None:
+    if listing.text is not None or destination.path is None:
         raise InputError("On Beam, give --notes and an --output file, and no --text.")
     run = read_run(use.run_dir)
     destination.check(source.files(), Path(use.run_dir).expanduser())
 
     from icdcode.beam.answers import code_and_write
-    from icdcode.outputs.coding import read_notes
+    from icdcode.reports.predictions.pipeline import read_notes
 
     uncoded = read_notes(source, run.systems)
-    code_and_write(engine, uncoded, use, destination, asked.top_k, asked.stay)
+    code_and_write(engine, uncoded, use, destination, listing.top_k, listing.stay)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,11 @@ Every worker must see --data_dir at the same path.
 
 from typing import Any
 
-from icdcode import cli, prepare
+from icdcode import prepare
 from icdcode.beam.settings import Engine
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.settings import Hyperparameters, Output
 
 GROUPS = (Engine, Source, Task, Hyperparameters, Output)
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from icdcode.arrays import read_arrays, write_arrays
 from icdcode.beam.pipeline import for_each, read_lines, spool, write_lines
 from icdcode.beam.settings import Engine
-from icdcode.prepared.records import Coded, Tally, to_records
-from icdcode.private import whole_file
+from icdcode.records.writing import Coded, Tally, to_records
+from icdcode.storage.arrays import read_arrays, write_arrays
+from icdcode.storage.private import whole_file
 from icdcode.text.rules import TokenRule
 from icdcode.text.tokens import Tokeniser
 from tfrecords import writer

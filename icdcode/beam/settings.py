@@ -4,8 +4,8 @@ import importlib.util
 import shlex
 from dataclasses import dataclass
 
-from icdcode.errors import InputError
-from icdcode.options import Options, option
+from icdcode.config.options import Options, option
+from icdcode.storage.errors import InputError
 
 
 @dataclass(frozen=True)

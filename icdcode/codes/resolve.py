@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from icdcode.codes.catalogue import catalogue, completions
 from icdcode.codes.label import ICD_SYSTEMS, OTHER, Label, kind_of, parse, revision_of
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(E[+-][0-9]+)?")
 _KEPT_ZERO = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]0")

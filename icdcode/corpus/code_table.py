@@ -9,7 +9,7 @@ from icdcode.corpus.grouping import Group, Grouping
 from icdcode.corpus.record import Record, cell, identifier
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import Table, read_table
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 UNMATCHED = "rows of codes that match no note"
 

@@ -12,7 +12,7 @@ from icdcode.corpus.files import decoding
 from icdcode.corpus.layout import Layout
 from icdcode.corpus.record import SPLITS, Mention, Record
 from icdcode.corpus.source import Source
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 _TABLES = {"diagnosis": "D", "procedure": "P"}
 _SPAN_KINDS = {"DIAGNOSTICO": "diagnosis", "PROCEDIMIENTO": "procedure"}

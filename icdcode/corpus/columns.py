@@ -11,7 +11,7 @@ from icdcode.codes.resolve import NUMBERS, Written
 from icdcode.corpus.code_cells import codes_in, row_hints
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import Number
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 _NO_COLUMN = "none"  # As in --admission_column=none, where a heading misleads.
 _NUMBER = "(id|no|num|nbr|number|key)"

@@ -17,9 +17,10 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from icdcode import cli, private
-from icdcode.errors import InputError
-from icdcode.options import Options, option
+from icdcode.config import cli
+from icdcode.config.options import Options, option
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 DEFAULT = 1000
 

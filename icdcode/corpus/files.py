@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from icdcode.errors import InputError
-from icdcode.notes import MAX_CHARACTERS
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import MAX_CHARACTERS
 
 STANDARD_INPUT = "-"
 

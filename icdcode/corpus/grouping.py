@@ -10,8 +10,8 @@ from icdcode.corpus.files import too_long
 from icdcode.corpus.record import Mention, Record, split_of
 from icdcode.corpus.spool import Spool
 from icdcode.corpus.times import date_orders, in_time_order
-from icdcode.errors import InputError
-from icdcode.notes import MAX_CHARACTERS, Admission, Note
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import MAX_CHARACTERS, Admission, Note
 
 REPEATED = "rows that repeat a note (its text counts once)"
 EMPTY = "empty notes in admissions that have others"

@@ -13,7 +13,7 @@ from icdcode.corpus.code_cells import codes_in
 from icdcode.corpus.columns import code_columns, flagged, matches, plain
 from icdcode.corpus.record import Mention, Record
 from icdcode.corpus.source import Source
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 _KEYS = {"text", "id", "admission", "patient", "codes", "time", "split", "evidence"}
 # Among a note's own extra keys these may mean anything, and must not regroup or resplit notes.

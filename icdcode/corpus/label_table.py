@@ -10,7 +10,7 @@ from icdcode.corpus.code_cells import row_hints
 from icdcode.corpus.columns import CodeColumn, find_columns, plain, recognised
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 def read_label_table(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from icdcode.corpus.files import STANDARD_INPUT, decoding
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 DEMO = "demo"
 

@@ -11,7 +11,7 @@ from icdcode.corpus.layout import MIMIC_CODES, Layout, stem
 from icdcode.corpus.record import Record, identifier
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 OTHER_CATEGORY = "notes of other categories"
 MARKED_WRONG = "notes marked as errors"

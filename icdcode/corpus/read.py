@@ -13,9 +13,9 @@ from icdcode.codes.label import Label, kind_of, parse, revision_of
 from icdcode.codes.resolve import Seen, Written, resolve
 from icdcode.corpus.code_table import join_code_table, with_admissions
 from icdcode.corpus.codiesp import background_texts, read_codiesp
-from icdcode.corpus.export import read_export
 from icdcode.corpus.files import name_of
 from icdcode.corpus.grouping import Group, Grouping, Stored, admission_of, text_key
+from icdcode.corpus.hospital_files import read_export
 from icdcode.corpus.json_lines import record_of
 from icdcode.corpus.label_table import read_label_table
 from icdcode.corpus.layout import Layout, locate
@@ -23,8 +23,8 @@ from icdcode.corpus.mimic import join_mimic_codes, read_mimic
 from icdcode.corpus.record import Record
 from icdcode.corpus.source import MAX_LABELS, Source, Task
 from icdcode.corpus.spool import Spool
-from icdcode.errors import InputError
-from icdcode.notes import Admission
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import Admission
 
 UNCODED = "examples that were never coded"
 BLANK = "examples without text"

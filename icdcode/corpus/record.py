@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from icdcode.codes.resolve import Written
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 SPLITS = ("train", "dev", "test")
 _SPLIT_NAMES = {

@@ -17,7 +17,7 @@ from icdcode.corpus.record import SPLITS
 from icdcode.corpus.source import Task
 from icdcode.corpus.split_lists import read_split_lists
 from icdcode.corpus.splits import carve
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 TRAIN, DEV, TEST = range(3)
 _UNMARKED, _OUT = -1, -2

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Self
 
 from icdcode.codes.label import KINDS, OTHER, SYSTEMS, kind_of, revision_of
+from icdcode.config.options import Options, option
 from icdcode.corpus.files import STANDARD_INPUT
 from icdcode.corpus.layout import DEMO, locate
-from icdcode.errors import InputError
-from icdcode.options import Options, option
+from icdcode.storage.errors import InputError
 
 # ICD-10-CM and ICD-10-PCS together have about 153,000 codes.
 MAX_LABELS = 200_000

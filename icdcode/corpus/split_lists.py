@@ -8,7 +8,7 @@ from icdcode.corpus.columns import find_columns, recognised
 from icdcode.corpus.record import identifier, split_named, split_of
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 def read_split_lists(paths: Sequence[Path], codec: str) -> dict[str, str]:

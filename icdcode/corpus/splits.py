@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 class Partition(NamedTuple):

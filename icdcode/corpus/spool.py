@@ -5,7 +5,7 @@ import threading
 import weakref
 from typing import IO
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 class Spool:

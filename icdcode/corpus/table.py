@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from icdcode.corpus.files import name_of, text_lines, too_long
 from icdcode.corpus.layout import FRAME_SUFFIXES, WORKBOOK_SUFFIXES, suffix
-from icdcode.errors import InputError
-from icdcode.notes import MAX_CHARACTERS
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import MAX_CHARACTERS
 
 HEAD_ROWS = 30  # How far down the header may be.
 _DELIMITERS = ",\t;|"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 _NUMERIC_DATE = re.compile(r"([0-9]{1,2})[/.-]([0-9]{1,2})[/.-][0-9]{2,4}\b")
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?")

@@ -1,0 +1,1 @@
+"""The stream, and the Keras layers that several models share."""

@@ -9,9 +9,9 @@ import tensorflow as tf
 from scipy import sparse
 
 from icdcode.layers.pooling import LOWEST
+from icdcode.layers.stream import Tensors
 from icdcode.layers.tf_idf import NO_PAIR, TfIdf, pair_keys, terms_of
-from icdcode.models.architecture import Candidates, assemble, chunk_peaks, word_table
-from icdcode.models.stream import Tensors
+from icdcode.models.contract import Candidates, assemble, chunk_peaks, word_table
 from icdcode.text.vocabulary import UNKNOWN
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class BagOfWords:
     def __init__(self, material: "Material", most_pairs: int = 0) -> None:
         from sklearn.feature_extraction.text import TfidfTransformer
 
-        from icdcode.training.one_vs_rest import Split
+        from icdcode.models.one_vs_rest import Split
 
         self.material, self.words = material, material.vocabulary.size
         train, dev = np.sort(material.partition.train), np.sort(material.partition.dev)

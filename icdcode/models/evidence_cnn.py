@@ -12,17 +12,10 @@ import numpy as np
 import tensorflow as tf
 
 from icdcode.layers import pooling
-from icdcode.layers.branch_mix import BranchMix
-from icdcode.layers.hit_attention import HitAttention, sum_exp
 from icdcode.layers.label_attention import AttentionLogits, LabelAttention
-from icdcode.layers.opening_mark import OpeningMark
-from icdcode.layers.term_hits import TermHits
+from icdcode.layers.stream import Tensors
 from icdcode.layers.token_convolution import FilterTable, TokenConvolution
-from icdcode.layers.word_skip import WordSkip
-from icdcode.lexicon import matching
-from icdcode.lexicon.build import Lexicon, build_lexicon, for_new_notes
-from icdcode.lexicon.descriptions import known_words
-from icdcode.models.architecture import (
+from icdcode.models.contract import (
     Architecture,
     Candidates,
     Finished,
@@ -30,9 +23,16 @@ from icdcode.models.architecture import (
     chunk_peaks,
     word_table,
 )
-from icdcode.models.stream import Tensors
-from icdcode.training import calibration
-from icdcode.training.label_weights import label_weights
+from icdcode.models.evidence import calibration
+from icdcode.models.evidence.branch_mix import BranchMix
+from icdcode.models.evidence.hit_attention import HitAttention, sum_exp
+from icdcode.models.evidence.lexicon import matching
+from icdcode.models.evidence.lexicon.build import Lexicon, build_lexicon, for_new_notes
+from icdcode.models.evidence.lexicon.descriptions import known_words
+from icdcode.models.evidence.opening_mark import OpeningMark
+from icdcode.models.evidence.term_hits import TermHits
+from icdcode.models.evidence.word_skip import WordSkip
+from icdcode.models.label_weights import label_weights
 
 if TYPE_CHECKING:
     from icdcode.training.material import Material

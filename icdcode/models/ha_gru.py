@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from icdcode.layers.label_attention import AttentionLogits, LabelAttention
 from icdcode.layers.sentences import SentenceReader
-from icdcode.models.architecture import Architecture, Candidates, assemble, chunk_peaks, word_table
-from icdcode.models.stream import Tensors
+from icdcode.layers.stream import Tensors
+from icdcode.models.contract import Architecture, Candidates, assemble, chunk_peaks, word_table
 
 if TYPE_CHECKING:
     from icdcode.training.material import Material

@@ -8,8 +8,8 @@ import tensorflow as tf
 from icdcode.layers.keyed_dropout import KeyedDropout
 from icdcode.layers.max_convolution import MaxConvolution
 from icdcode.layers.pooling import LOWEST
-from icdcode.models.architecture import Architecture, Candidates, assemble, chunk_peaks, word_table
-from icdcode.models.stream import CHUNK, Tensors
+from icdcode.layers.stream import CHUNK, Tensors
+from icdcode.models.contract import Architecture, Candidates, assemble, chunk_peaks, word_table
 
 if TYPE_CHECKING:
     from icdcode.training.material import Material

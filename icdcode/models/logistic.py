@@ -6,9 +6,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from icdcode.models.architecture import Architecture, Candidates
+from icdcode.layers.stream import Tensors
 from icdcode.models.bag_of_words import BagOfWords, strongest_terms
-from icdcode.models.stream import Tensors
+from icdcode.models.contract import Architecture, Candidates
 
 if TYPE_CHECKING:
     from icdcode.training.material import Material
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def build(material: "Material") -> keras.Model:
     from sklearn.linear_model import LogisticRegression
 
-    from icdcode.training.one_vs_rest import fit_best
+    from icdcode.models.one_vs_rest import fit_best
 
     bag = BagOfWords(material)
     vectors = np.pad(material.vectors(), [(0, len(bag.pairs)), (0, 0)])

@@ -6,9 +6,9 @@ import keras
 import tensorflow as tf
 
 from icdcode.layers.sparse_dense import SparseDense
-from icdcode.models.architecture import Architecture, Candidates
+from icdcode.layers.stream import Tensors
 from icdcode.models.bag_of_words import BagOfWords, strongest_terms
-from icdcode.models.stream import Tensors
+from icdcode.models.contract import Architecture, Candidates
 
 if TYPE_CHECKING:
     from icdcode.training.material import Material
@@ -21,7 +21,7 @@ MOST_PAIRS = 100_000
 def build(material: "Material") -> keras.Model:
     from sklearn.svm import LinearSVC
 
-    from icdcode.training.one_vs_rest import fit_best
+    from icdcode.models.one_vs_rest import fit_best
 
     bag = BagOfWords(material, MOST_PAIRS)
     seed = material.settings["seed"]

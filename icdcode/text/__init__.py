@@ -1,0 +1,1 @@
+"""Markup, tokens, lines and sections, status and vocabulary."""

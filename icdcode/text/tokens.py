@@ -19,7 +19,7 @@ class Tokens:
     """The tokens of some notes, end to end."""
 
     words: np.ndarray  # Index into the tokeniser's `words`.
-    breaks: np.ndarray  # What ends with this token: 0 nothing, 1 a clause, 2 a sentence.
+    marks: np.ndarray  # What ends with this token: 0 nothing, 1 a clause, 2 a sentence.
     starts: np.ndarray  # Offsets into the token's own note, without punctuation at either edge.
     ends: np.ndarray
     lengths: np.ndarray  # Tokens in each note.

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from icdcode.text.rules import TokenRule
-from icdcode.text.stems import root, stem
+from icdcode.text.stems import hash_strings, stem_and_root
 
 PADDING, UNKNOWN = 0, 1
 
@@ -33,8 +33,8 @@ class Vocabulary:
         return int(self.numbers.max(initial=UNKNOWN)) + 1
 
     def encode(self, words: tf.Tensor) -> tf.Tensor:
-        """For each word: its number, the hash of its stem and the hash of its root, as int64."""
-        hashes = _hashes(self.rule, words)
+        """For each word: its number, and the hashes of its stem, root and spelling, as int64."""
+        hashes = stem_and_root(self.rule, words)
         if len(self.slips):
             unknown = _find(self.stems, hashes[:, 0]) < 0
             doubtful = tf.where(unknown & tf.strings.regex_full_match(words, _MENDABLE))
@@ -44,7 +44,8 @@ class Vocabulary:
                 hashes, tf.boolean_mask(doubtful, found >= 0), mended
             )
         numbers = np.append(UNKNOWN, self.numbers).astype(np.int64)
-        return tf.concat([tf.gather(numbers, _find(self.stems, hashes[:, :1]) + 1), hashes], axis=1)
+        own = tf.gather(numbers, _find(self.stems, hashes[:, :1]) + 1)
+        return tf.concat([own, hashes, hash_strings(words)[:, None]], axis=1)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return self.rule.to_arrays() | {name: getattr(self, name) for name in _ARRAYS}
@@ -72,7 +73,7 @@ def build_vocabulary(
     seen = np.flatnonzero(counts)
     strings = tf.constant([*(words[i] for i in seen.tolist()), *(known_words or ())], tf.string)
     counts = np.pad(counts[seen], (0, len(known_words or ())))
-    hashes = _hashes(rule, strings).numpy()
+    hashes = stem_and_root(rule, strings).numpy()
     stems, stem_of_word = np.unique(hashes[:, 0], return_inverse=True)
     totals = np.bincount(stem_of_word, counts, len(stems))
     frequent = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals >= min_count)]
@@ -88,16 +89,6 @@ def build_vocabulary(
     every_slip = _slips(tf.gather(strings, targets)).numpy()
     slips, first = np.unique(every_slip, return_index=True)  # The most frequent word wins.
     return Vocabulary(rule, stems, numbers, slips, hashes[targets[first // every_slip.shape[1]]])
-
-
-def hash_strings(strings: tf.Tensor) -> tf.Tensor:
-    """FarmHash's fingerprint, which is the same in every version and on every machine. Never 0."""
-    return tf.strings.to_hash_bucket_fast(strings, 2**62) + 1
-
-
-def _hashes(rule: TokenRule, words: tf.Tensor) -> tf.Tensor:
-    stems = stem(words, rule.stems)
-    return hash_strings(tf.stack([stems, root(stems)], axis=1))
 
 
 def _slips(words: tf.Tensor) -> tf.Tensor:

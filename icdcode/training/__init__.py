@@ -1,0 +1,1 @@
+"""The loop, the training data, word vectors and folds."""

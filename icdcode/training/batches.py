@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
+from icdcode.layers import stream
 from icdcode.layers.keyed_dropout import scramble
-from icdcode.models import stream
-from icdcode.models.stream import Tensors, spread
+from icdcode.layers.stream import Tensors, spread
 from tfrecords import schema
 
 
@@ -17,10 +17,10 @@ class Batcher:
 
     encoded: np.ndarray  # `Vocabulary.encode` of each of the dataset's words.
     label_numbers: np.ndarray  # -1 for a label that the run does not train.
-    gap: int
+    reading: stream.Reading
 
     def tokens(self, records: dict[str, tf.RaggedTensor], max_tokens: int = 0) -> list[tf.Tensor]:
-        """The arguments of `stream.pack`, but for `gap`."""
+        """The arguments of `stream.pack`, but for `reading`."""
         padded, ends = records["tokens"], records["note_ends"]
         origins = tf.cast(padded.row_starts(), tf.int32)
         breaks = tf.zeros_like(padded.values)
@@ -45,7 +45,7 @@ class Batcher:
         """
         records = schema.parse(serialised)
         encoded, breaks, lengths, owner, examples = self.tokens(records, max_tokens)
-        batch = stream.pack(encoded, breaks, lengths, owner, examples, self.gap)
+        batch = stream.pack(encoded, breaks, lengths, owner, examples, self.reading)
         count = tf.size(examples)
 
         labels = tf.gather(self.label_numbers, records["labels"].values)

@@ -8,8 +8,8 @@ import tensorflow as tf
 from tensorboard.plugins.hparams import api as hparams
 from tensorboard.plugins.pr_curve import metadata as pr_curve
 
-from icdcode.evaluation.ranking import at_least, count_at_least
-from icdcode.evaluation.scored import Scored
+from icdcode.metrics.ranking import at_least, count_at_least
+from icdcode.metrics.scored import Scored
 
 _THRESHOLDS = np.linspace(0, 1, 101, dtype=np.float32)
 

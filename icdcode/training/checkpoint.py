@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from icdcode.arrays import read_arrays, write_arrays
-from icdcode.errors import InputError
+from icdcode.storage.arrays import read_arrays, write_arrays
+from icdcode.storage.errors import InputError
 
 FORMAT_VERSION = 1
 _REMEDY = "Add --overwrite to train from the start."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 def choose_strategy() -> tf.distribute.Strategy:

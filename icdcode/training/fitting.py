@@ -9,21 +9,22 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from icdcode import private, run_folder
-from icdcode.arrays import write_arrays
 from icdcode.codes.catalogue import describe
+from icdcode.config.models import MODELS
 from icdcode.corpus.splits import Partition
-from icdcode.evaluation.metrics import measure
-from icdcode.evaluation.report import write_results
-from icdcode.evaluation.thresholds import choose_threshold, precision_curve
-from icdcode.models import MODELS
-from icdcode.models.architecture import Finished
-from icdcode.prepared.dataset import Dataset
-from icdcode.run_folder import MODEL, VOCABULARY, RunInfo
+from icdcode.inference import run_folder
+from icdcode.inference.run_folder import MODEL, VOCABULARY, RunInfo
+from icdcode.metrics.figures import measure
+from icdcode.metrics.thresholds import choose_threshold, precision_curve
+from icdcode.models.contract import Finished
+from icdcode.models.label_weights import label_weights
+from icdcode.records.dataset import Dataset
+from icdcode.reports.run_report import write_results
+from icdcode.storage import private
+from icdcode.storage.arrays import write_arrays
 from icdcode.training import loop
 from icdcode.training.board import Board
 from icdcode.training.checkpoint import Checkpoint
-from icdcode.training.label_weights import label_weights
 from icdcode.training.material import Material
 from icdcode.training.steps import Steps
 

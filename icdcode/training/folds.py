@@ -6,10 +6,10 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from icdcode import private
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus import splits
-from icdcode.prepared.dataset import Dataset
-from icdcode.settings import Hyperparameters
+from icdcode.records.dataset import Dataset
+from icdcode.storage import private
 from icdcode.training.run import identity_of, train_run
 from icdcode.training.series import FORMAT_VERSION, claim_series
 

@@ -12,9 +12,9 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from icdcode.errors import InputError
-from icdcode.evaluation.metrics import quick
-from icdcode.evaluation.scored import Scored
+from icdcode.metrics.figures import quick
+from icdcode.metrics.scored import Scored
+from icdcode.storage.errors import InputError
 from icdcode.training.board import Board
 from icdcode.training.checkpoint import Checkpoint
 from icdcode.training.devices import from_each

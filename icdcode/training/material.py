@@ -14,19 +14,19 @@ import numpy as np
 import tensorflow as tf
 from filelock import FileLock
 
-from icdcode import private
-from icdcode.arrays import read_arrays, write_arrays
 from icdcode.codes.label import Label
 from icdcode.corpus.splits import Partition
-from icdcode.errors import InputError
-from icdcode.evaluation.scored import Scored, gold_in_order
-from icdcode.models.architecture import architecture
-from icdcode.models.stream import gap_for
-from icdcode.prepared.dataset import Dataset
-from icdcode.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Scorer, collect
-from icdcode.text import word2vec
+from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Scorer, collect
+from icdcode.layers.stream import Reading
+from icdcode.metrics.scored import Scored, gold_in_order
+from icdcode.models.contract import architecture
+from icdcode.records.dataset import Dataset
+from icdcode.storage import private
+from icdcode.storage.arrays import read_arrays, write_arrays
+from icdcode.storage.errors import InputError
 from icdcode.text.tokens import Tokeniser
 from icdcode.text.vocabulary import UNKNOWN, Vocabulary, build_vocabulary
+from icdcode.training import word2vec
 from icdcode.training.batches import Batcher
 from icdcode.training.devices import has_bfloat16
 from tfrecords import reader, schema
@@ -43,7 +43,7 @@ class Material:
     def __init__(self, dataset: Dataset, partition: Partition, settings: dict[str, Any]) -> None:
         self.dataset, self.partition, self.settings = dataset, partition, settings
         self.design = architecture(settings["model"])
-        self.gap = gap_for(settings)
+        self.reading = Reading.of(dataset.rule, settings)
         self.embedding_seconds = 0.0
         self.compiled = bool(dataset.lengths[partition.train].sum() >= _COMPILE_FROM_TOKENS)
 
@@ -89,7 +89,7 @@ class Material:
         numbers[self.columns] = np.arange(self.trained)
         encoded = self.vocabulary.encode(tf.constant(self.dataset.words)).numpy()
         encoded[0] = 0
-        return Batcher(encoded, numbers, self.gap)
+        return Batcher(encoded, numbers, self.reading)
 
     def vectors(self) -> np.ndarray:
         """Standardised word vectors, by number in the vocabulary."""
@@ -113,7 +113,7 @@ class Material:
     def score(self, network: keras.Model, examples: np.ndarray) -> Scored:
         """Scores examples, in rising order, as prediction would."""
         if self._scorer is None or self._scorer.network is not network:
-            self._scorer = Scorer(network, self.design, self.vocabulary.size, self.gap)
+            self._scorer = Scorer(network, self.design, self.vocabulary.size, self.reading)
             self._scorer.fast_from_tokens = math.inf
         if self.compiled:
             self._scorer.tabulate()
@@ -138,7 +138,7 @@ class Material:
         return _traced(lambda records: batcher.labelled(records))
 
     def _records(self, examples: np.ndarray) -> tf.data.Dataset:
-        length = self.dataset.lengths[examples].mean() + self.gap + 16
+        length = self.dataset.lengths[examples].mean() + self.reading.gap + 16
         size = int(np.clip(BATCH_TOKENS // length, 1, BATCH_EXAMPLES))
         return reader.in_order(self.dataset.shards, self.dataset.mask(examples)).batch(size)
 

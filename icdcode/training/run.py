@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from icdcode import private, run_folder
+from icdcode.config.quiet import import_tensorflow
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.splits import Partition
-from icdcode.errors import InputError
-from icdcode.prepared.dataset import Dataset, remedy
-from icdcode.quiet import import_tensorflow
-from icdcode.run_folder import FORMAT_VERSION, METRICS, PROGRESS, RUN
-from icdcode.settings import Hyperparameters
+from icdcode.inference import run_folder
+from icdcode.inference.run_folder import FORMAT_VERSION, METRICS, PROGRESS, RUN
+from icdcode.records.dataset import Dataset, remedy
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 
 _STARTED = "started.json"
 _REMEDY = "Give --run_dir a new folder, or add --overwrite to replace it."

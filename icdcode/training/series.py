@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from icdcode import private
-from icdcode.errors import InputError
+from icdcode.storage import private
+from icdcode.storage.errors import InputError
 from icdcode.training.run import require_same
 
 FORMAT_VERSION = 1

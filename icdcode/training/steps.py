@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from icdcode.layers import kernels
-from icdcode.models.architecture import apply
-from icdcode.models.stream import Tensors
+from icdcode.layers.stream import Tensors
+from icdcode.models.contract import apply
 from icdcode.training.adam import RowAdam
 from icdcode.training.batches import with_keys
 from icdcode.training.material import Material

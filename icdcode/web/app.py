@@ -15,8 +15,8 @@ from fastapi.staticfiles import StaticFiles
 
 from icdcode.corpus.demo import generate
 from icdcode.corpus.read import group_notes
-from icdcode.errors import InputError
-from icdcode.notes import Admission
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import Admission
 from icdcode.web import schema
 from icdcode.web.batcher import Batcher
 from icdcode.web.guard import Guard
@@ -24,8 +24,8 @@ from icdcode.web.search import CodeSearch
 from icdcode.web.settings import Serving
 
 if TYPE_CHECKING:
-    from icdcode.coder import Coder
-    from icdcode.run_folder import RunInfo
+    from icdcode.inference.coder import Coder
+    from icdcode.inference.run_folder import RunInfo
 
 STATIC = Path(__file__).parent / "static"
 MOST_LISTED = 200_000  # Codes in one answer: some 50 MB of JSON.

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from icdcode.notes import Admission
-from icdcode.results import Prediction
+from icdcode.inference.results import Prediction
+from icdcode.text.notes import Admission
 
 BATCH_ADMISSIONS = 64  # Requests are joined up to this many; a larger one goes alone.
 _AT_ONCE = 2  # One batch is in Python while another is in TensorFlow.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from icdcode.results import Prediction, StayStep
+from icdcode.inference.results import Prediction, StayStep
 from icdcode.web.search import Found
 from icdcode.web.settings import MOST_NOTES
 

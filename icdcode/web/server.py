@@ -8,8 +8,8 @@ import ssl
 import uvicorn
 
 import icdcode
-from icdcode.outputs.coded import SYNTHETIC
-from icdcode.settings import Use
+from icdcode.config.choice import ModelChoice
+from icdcode.reports.predictions.answered import SYNTHETIC
 from icdcode.web.app import create_app
 from icdcode.web.settings import Serving
 
@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def serve(
-    use: Use,
+    use: ModelChoice,
     serving: Serving,
     token: str | None,
     tls: ssl.SSLContext | None,

@@ -7,8 +7,8 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode.errors import InputError
-from icdcode.options import Options, option
+from icdcode.config.options import Options, option
+from icdcode.storage.errors import InputError
 
 TOKEN_VARIABLE = "ICDCODE_TOKEN"
 SHORTEST_TOKEN = 16

@@ -8,13 +8,14 @@ import pytest
 
 pytest.importorskip("apache_beam")
 
-from icdcode import cli, predict, prepare
+from icdcode import predict, prepare
 from icdcode.beam import answers
 from icdcode.beam import predict as beam_predict
 from icdcode.beam import prepare as beam_prepare
 from icdcode.beam.pipeline import for_each
 from icdcode.beam.settings import Engine
-from icdcode.errors import InputError
+from icdcode.config import cli
+from icdcode.storage.errors import InputError
 from tfrecords import writer
 
 

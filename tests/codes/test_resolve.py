@@ -1,7 +1,7 @@
 import pytest
 
 from icdcode.codes.resolve import Seen, Written, resolve
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 def resolved(texts, systems=(), kinds=("diagnosis",), column="", trusted=False):

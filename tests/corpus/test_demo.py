@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from icdcode import cli
 from icdcode.codes.catalogue import catalogue
+from icdcode.config import cli
 from icdcode.corpus import demo
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 NOTES = list(demo.generate())
 

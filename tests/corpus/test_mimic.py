@@ -7,13 +7,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from icdcode import cli
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.mimic import MARKED_WRONG, NO_ADMISSION, NO_NOTE, OTHER_CATEGORY
 from icdcode.corpus.read import UNCODED, read_corpus
 from icdcode.corpus.selection import select
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.settings import Hyperparameters, Output
+from icdcode.storage.errors import InputError
 from icdcode.text.rules import token_rule
 from icdcode.text.tokens import Tokeniser
 

@@ -8,8 +8,8 @@ import pytest
 from icdcode.codes.label import Label
 from icdcode.corpus.read import UNCODED, Evidence, group_notes, unlabelled_texts
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.notes import MAX_CHARACTERS
+from icdcode.storage.errors import InputError
+from icdcode.text.notes import MAX_CHARACTERS
 
 NOTES = [
     {"id": "a", "text": "Known AF.", "codes": ["42731", "427.31"]},

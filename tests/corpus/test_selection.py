@@ -2,7 +2,7 @@ import pytest
 
 from icdcode.corpus.selection import COPIES, NO_CHOSEN_LABEL, UNLISTED, select
 from icdcode.corpus.source import Task
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 CODED = [
     ("train", ["401.9", "401.1", "428.0"]),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from icdcode.corpus.splits import carve, folds
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 
 
 def rare_labels():

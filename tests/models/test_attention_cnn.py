@@ -4,7 +4,7 @@ import tensorflow as tf
 from scipy.special import expit, softmax
 
 import icdcode
-from icdcode.models.architecture import cross_entropy
+from icdcode.models.contract import cross_entropy
 
 
 def test_a_trained_model_computes_the_thesis_equations_and_quotes_its_attention(trained_run):

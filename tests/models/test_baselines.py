@@ -5,12 +5,12 @@ import pytest
 from scipy.special import expit
 
 import icdcode
+from icdcode.config.models import MODELS
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.source import Source, Task
-from icdcode.models import MODELS
+from icdcode.models import one_vs_rest
 from icdcode.models.bag_of_words import BagOfWords
-from icdcode.prepared.build import prepare
-from icdcode.settings import Hyperparameters
-from icdcode.training import one_vs_rest
+from icdcode.records.build import prepare
 from icdcode.training.material import Material
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logit
 
 import icdcode
-from icdcode.notes import Admission, Note
+from icdcode.text.notes import Admission, Note
 
 # Each phrase is its code's own description, but for the last, which only mining can find.
 PHRASES = {

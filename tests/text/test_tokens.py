@@ -46,7 +46,7 @@ def test_offsets_hold_after_emoji_placeholders_and_windows_line_ends(rule):
 
 def test_a_wrapped_line_or_a_decimal_point_ends_no_sentence():
     words, tokens = split("clinical", "No fever,\nor 3.5 chills. Plan\n\nrest now", "", "Well")
-    assert dict(zip(words, tokens.breaks.tolist(), strict=True)) == {
+    assert dict(zip(words, tokens.marks.tolist(), strict=True)) == {
         **dict.fromkeys(["no", "or", "3", "5", "rest"], 0),
         **dict.fromkeys(["chills", "plan", "now", "well"], 2),
         "fever": 1,
@@ -70,5 +70,5 @@ def test_both_runners_of_a_rule_agree(rule, texts):
     words, tokens = split(rule, *texts)
     graph_words, breaks, lengths = in_graph(rule)(tf.constant(texts))
     assert [word.decode() for word in graph_words.numpy()] == words
-    np.testing.assert_array_equal(breaks, tokens.breaks)
+    np.testing.assert_array_equal(breaks, tokens.marks)
     np.testing.assert_array_equal(lengths, tokens.lengths)

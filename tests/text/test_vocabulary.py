@@ -22,5 +22,5 @@ def test_a_typing_error_is_read_as_the_frequent_word_but_a_real_word_is_not():
     right, *typed = encode(
         vocabulary, "fibrillation", "fibirllation", "fibrllation", "fibrilmation"
     )
-    np.testing.assert_array_equal(typed, [right] * 3)
+    np.testing.assert_array_equal(np.array(typed)[:, :3], [right[:3]] * 3)  # All but the spelling.
     assert encode(vocabulary, "aphagia", "afebrile")[:, 0].tolist() == [UNKNOWN, UNKNOWN]

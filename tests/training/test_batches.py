@@ -1,7 +1,8 @@
 import numpy as np
 import tensorflow as tf
 
-from icdcode.prepared.records import Coded, to_records
+from icdcode.layers.stream import Reading
+from icdcode.records.writing import Coded, to_records
 from icdcode.text.rules import token_rule
 from icdcode.text.tokens import Tokeniser
 from icdcode.training.batches import Batcher
@@ -16,7 +17,11 @@ EXAMPLES = [
 
 def batch(max_tokens=0):
     records = to_records(Tokeniser(token_rule("clinical")), EXAMPLES)
-    batcher = Batcher(np.arange(7)[:, None].repeat(3, axis=1), np.array([-1, 0, 1], np.int32), 8)
+    batcher = Batcher(
+        np.arange(7)[:, None].repeat(4, axis=1),
+        np.array([-1, 0, 1], np.int32),
+        Reading(token_rule("thesis"), 8),
+    )
     made = batcher.labelled(tf.constant([serialise(record) for record in records]), max_tokens)
     return {name: tensor.numpy() for name, tensor in made.items()}
 

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
+from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.prepared.build import prepare
-from icdcode.settings import Hyperparameters
+from icdcode.records.build import prepare
+from icdcode.storage.errors import InputError
 from icdcode.training import folds
 
 LOGISTIC = Hyperparameters(model="logistic", embedding="cbow", embedding_dim=8)

@@ -10,9 +10,10 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import icdcode
-from icdcode import InputError, private
+from icdcode import InputError
+from icdcode.config.models import MODELS
 from icdcode.corpus.demo import generate
-from icdcode.models import MODELS
+from icdcode.storage import private
 from icdcode.training import loop
 from icdcode.training.checkpoint import Checkpoint
 

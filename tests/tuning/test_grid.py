@@ -5,12 +5,12 @@ import os
 
 import pytest
 
-from icdcode import cli
-from icdcode.errors import InputError
-from icdcode.settings import Hyperparameters
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters
+from icdcode.storage.errors import InputError
 from tuning import grid, sweep
-from tuning.apart import call_apart
 from tuning.cells import Cell, Grid, plan
+from tuning.own_process import call_in_own_process
 from tuning.tables import write_tables
 
 
@@ -90,7 +90,9 @@ def test_a_grid_runs_shares_its_vectors_and_resumes(demo_notes, tmp_path, capsys
     assert not run_dir.exists()
     assert "Table 7. Top 5 categories, CBOW" in run()
 
-    monkeypatch.setattr(sweep, "call_apart", lambda function: function())  # Saves an import.
+    monkeypatch.setattr(
+        sweep, "call_in_own_process", lambda function: function()
+    )  # Saves an import.
     assert "= 4 fits, of which 2 are to do" in run("--model=logistic,kim_cnn", "--epochs=1")
     assert len(list((tmp_path / "grid.data" / "vectors").glob("*.npz"))) == 2
     rows = read_table(run_dir / "table_7.csv")
@@ -106,15 +108,15 @@ def test_a_grid_runs_shares_its_vectors_and_resumes(demo_notes, tmp_path, capsys
 
 def test_a_cell_that_fails_or_dies_is_reported(tmp_path):
     with pytest.raises(FileNotFoundError):
-        call_apart((tmp_path / "absent").read_text)
+        call_in_own_process((tmp_path / "absent").read_text)
     with pytest.raises(InputError, match="ended abruptly"):
-        call_apart(functools.partial(os._exit, 9))
+        call_in_own_process(functools.partial(os._exit, 9))
 
 
 @pytest.fixture
 def run_untrained(monkeypatch, tmp_path, capsys):
     """Runs a whole grid in which every cell scores 0.5, and returns what it prints."""
-    monkeypatch.setattr(sweep, "call_apart", lambda function: result(0.5, 0.5))
+    monkeypatch.setattr(sweep, "call_in_own_process", lambda function: result(0.5, 0.5))
     monkeypatch.setattr(sweep, "write_plot", lambda path, results: None)
 
     def run(*flags):

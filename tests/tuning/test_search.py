@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from icdcode import cli
+from icdcode.config import cli
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
-from icdcode.errors import InputError
-from icdcode.settings import Hyperparameters, Output
+from icdcode.storage.errors import InputError
 from tuning import search, trials
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from icdcode.errors import InputError
-from icdcode.settings import Hyperparameters
+from icdcode.config.settings import Hyperparameters
+from icdcode.storage.errors import InputError
 from tuning.space import Ranges, dimensions, with_values
 
 CNN = Hyperparameters(model="attention_cnn")

@@ -13,7 +13,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams import metadata
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 from tuning.ledger import RecordedOracle
 from tuning.role import Role, read_role
 from tuning.space import Dimension

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from icdcode.errors import InputError
+from icdcode.storage.errors import InputError
 from icdcode.web import guard
 from icdcode.web.settings import TOKEN_VARIABLE, Serving
 from tests.keyword_coder import KeywordCoder

@@ -9,11 +9,12 @@ import httpx
 import pytest
 
 import icdcode
-from icdcode import cli, predict
+from icdcode import predict
+from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
 from icdcode.corpus.demo import generate
 from icdcode.corpus.source import Source
-from icdcode.outputs.destination import Destination
-from icdcode.settings import Use
+from icdcode.reports.predictions.destination import Destination
 
 ODD = ["Fibrilación, İ ß 😀 atrial fibrillation", "Sepsis.\r\nHypertension.\r\n", "", " 12 ... "]
 TEXTS = ODD + [note["text"] for note in generate(6, seed=3)]
@@ -58,7 +59,7 @@ def test_a_stay_over_http_equals_predicting_on_the_notes_so_far(coder, serve):
 def test_one_typed_note_needs_no_file(coder, trained_run, monkeypatch, capfd):
     monkeypatch.setattr(icdcode, "load", lambda *_: coder)
     flags = [f"--run_dir={trained_run()}", f"--text={TEXTS[1]}"]
-    predict.main(*cli.parse(flags, Use, predict.Asked, Destination, Source))
+    predict.main(*cli.parse(flags, ModelChoice, predict.Listing, Destination, Source))
     assert_same([json.loads(capfd.readouterr().out)], coder.predict(TEXTS[1]))
 
 

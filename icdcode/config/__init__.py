@@ -1,0 +1,1 @@
+"""Settings as dataclasses, flags, and the table of model names."""

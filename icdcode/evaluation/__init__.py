@@ -1,1 +1,0 @@
-"""Scoring: metrics, thresholds, intervals and the report of a run."""

@@ -1,0 +1,1 @@
+"""A saved model at work: its folder, the scorer, spans and the export."""

@@ -1,0 +1,1 @@
+"""Figures, thresholds and intervals, from scores alone."""

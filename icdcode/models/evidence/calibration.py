@@ -1,0 +1,77 @@
+"""Sets a `BranchMix` on held-out notes."""
+
+from typing import TYPE_CHECKING
+
+import keras
+import numpy as np
+from scipy import optimize, sparse
+from scipy.special import expit, logit
+
+from icdcode.metrics.scored import Scored
+from icdcode.models.evidence.branch_mix import BranchMix
+
+if TYPE_CHECKING:
+    from icdcode.training.material import Material
+
+FIRST_MIX, LEXICON_ALONE, CONVOLUTION_ALONE = (0.7, 0.3, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
+UNCHANGED = (1.0, 0.0)
+
+_IN_PLAY = 1e-3  # Lower probabilities are legion, and decide nothing.
+_PULL = 40.0  # Towards the starting values, which a handful of notes should hardly move.
+_NOTES_FOR_A_THRESHOLD = 500
+
+
+def calibrate(network: keras.Model, mix: BranchMix, material: "Material") -> None:
+    """Fits the mix by logistic regression on the validation notes."""
+    count = mix.count
+    scores = []
+    for alone in (CONVOLUTION_ALONE, LEXICON_ALONE):
+        mix.frequent.assign(alone)
+        scores.append(material.score(network, material.partition.dev))
+    both = np.stack([scored.probabilities[:, :count] for scored in scores[::-1]], axis=-1)
+    gold = scores[1].gold
+    cells = np.nonzero(both.max(axis=-1) > _IN_PLAY)
+    mix.frequent.assign(_regress(both[cells], gold[:, :count].toarray()[cells], FIRST_MIX))
+
+    rare = scores[1].probabilities[:, count:]
+    rare = sparse.hstack([sparse.csr_array(rare * (rare > _IN_PLAY)), scores[1].untrained], "csr")
+    right = rare.multiply(gold[:, count : scores[1].emitted])
+    wrong = rare - right
+    outcomes = np.repeat([True, False], [right.nnz, wrong.nnz])
+    mix.rare.assign(_regress(np.append(right.data, wrong.data)[:, None], outcomes, UNCHANGED))
+
+
+def held_out(network: keras.Model, mix: BranchMix, material: "Material", dev: Scored) -> Scored:
+    """Scores to set the threshold by. Few validation notes are joined by training notes.
+
+    Those are scored by the lexicon alone, whose view of them has not seen their labels.
+    """
+    train, room = material.partition.train, _NOTES_FOR_A_THRESHOLD - dev.examples
+    alpha, beta, _ = mixed = mix.frequent.numpy()
+    if room <= 0 or beta > alpha:  # The lexicon alone would not speak for such a mix.
+        return dev
+    mix.frequent.assign(np.insert(mix.rare.numpy(), 1, 0))
+    more = np.sort(np.random.default_rng(0).permutation(train)[:room])
+    scored = material.score(network, more)
+    mix.frequent.assign(mixed)
+    return material.scored(
+        np.concatenate([dev.probabilities, scored.probabilities]),
+        sparse.vstack([dev.untrained, scored.untrained], "csr"),
+        np.concatenate([np.sort(material.partition.dev), more]),
+    )
+
+
+def _regress(
+    probabilities: np.ndarray, outcomes: np.ndarray, start: tuple[float, ...]
+) -> np.ndarray:
+    """Slopes on the logits, none negative, and then an intercept."""
+    logits = logit(probabilities.astype(np.float64).clip(1e-12, 1 - 1e-7))
+    inputs = np.column_stack([logits, np.ones(len(logits))])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        mixed, moved = inputs @ weights, weights - start
+        value = np.logaddexp(0, mixed).sum() - mixed @ outcomes + _PULL * moved @ moved / 2
+        return value, (expit(mixed) - outcomes) @ inputs + _PULL * moved
+
+    bounds = [(0.01, None)] * logits.shape[1] + [(None, None)]
+    return optimize.minimize(loss, start, jac=True, bounds=bounds).x

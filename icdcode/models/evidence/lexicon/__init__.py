@@ -1,0 +1,1 @@
+"""The terms that the default model looks for, and their counts."""

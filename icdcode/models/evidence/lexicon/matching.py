@@ -1,0 +1,179 @@
+"""Finds a lexicon's terms in a stream, in TensorFlow ops.
+
+A term is a set of up to WIDTH concepts, heaviest first, that points to one label. It is found
+where enough of its weight lies within REACH content words of one of its anchors, in any order and
+in one sentence. So "dolor intenso en el abdomen" matches "abdominal pain".
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from icdcode.layers.stream import Tensors
+from icdcode.models.evidence.lexicon.concepts import FUNCTION_WORD, NONE, concepts_of, find
+
+WIDTH, REACH = 6, 8
+WHOLE = 0.999  # A coverage that only a term with all its words has.
+
+_STEPS = sorted(range(-REACH, REACH + 1), key=abs)  # Nearest first.
+_SENTENCE = 20_000_003  # More than there are concepts, so near sentences share no key.
+_SLOTS = 1 << 19
+BLOCK = 1 << 20  # Candidates held at once, however long the note.
+MOST_HITS = 1_500_000  # The fullest are kept. Only a vast list of diagnoses has more.
+
+Tables = Mapping[str, Any]
+
+
+class Words(NamedTuple):
+    """A stream without its padding and function words."""
+
+    place: tf.Tensor  # In the flattened stream.
+    concepts: tf.Tensor  # (words, 2), as indices into the lexicon's.
+    stems: tf.Tensor  # The low half of each hash.
+    clause: tf.Tensor
+    sentence: tf.Tensor
+    note: tf.Tensor
+
+
+class Hits(NamedTuple):
+    """Where terms were found."""
+
+    term: tf.Tensor
+    words: tf.Tensor  # (hits, WIDTH), into `Words`. A missing concept has the anchor's.
+    found: tf.Tensor  # (hits, WIDTH), 1 or 0.
+    coverage: tf.Tensor  # The share of the term's weight that was found.
+
+
+def content_words(tables: Tables, batch: Tensors) -> Words:
+    stems, roots, breaks = (tf.reshape(batch[name], [-1]) for name in ("stems", "roots", "breaks"))
+    distinct, index = tf.unique(stems)
+    roots = tf.math.unsorted_segment_max(roots, index, tf.size(distinct))
+    hashes = tf.reshape(concepts_of(tables, distinct, roots), [-1])
+    numbers, known = find(tables["concepts"], hashes)
+    concepts = tf.gather(tf.reshape(tf.where(known, numbers, NONE), (-1, 2)), index)
+    padding = stems == 0
+    place = indices(~padding & (concepts[:, 0] != FUNCTION_WORD))
+    ends = [breaks > 0, breaks > 1, padding]
+    counters = [tf.cumsum(tf.cast(end, tf.int32), exclusive=True) for end in ends]
+    columns = (concepts, tf.cast(stems, tf.int32), *counters)
+    return Words(place, *(tf.gather(column, place) for column in columns))
+
+
+def match(tables: Tables, words: Words) -> Hits:
+    """Every place where a term reaches its `least` coverage."""
+    concepts = tf.reshape(words.concepts, [-1])
+    starts, stops = (tf.gather(tables["anchor_starts"], concepts + end) for end in (0, 1))
+    ends = tf.cumsum(tf.cast(stops - starts, tf.int64))
+    total = tf.reduce_sum(ends[-1:])
+    # A hashed table of each sentence's concepts rules out most candidates, and never a true one.
+    base = words.sentence * _SENTENCE
+    keys = base[:, None] + words.concepts
+    present = tf.scatter_nd(_slot(tf.reshape(keys, (-1, 1))), tf.ones_like(concepts), [_SLOTS])
+
+    def block(first: tf.Tensor) -> Hits:
+        numbers = tf.range(first, tf.minimum(first + BLOCK, total))
+        slot = tf.searchsorted(ends, numbers, "right")
+        listed = tf.gather(stops, slot) - tf.cast(tf.gather(ends, slot) - numbers, tf.int32)
+        anchor = tf.gather(tables["anchors"], listed)
+        return _verify(tables, base, keys, present, slot // 2, anchor)
+
+    def extend(first: tf.Tensor, hits: Hits) -> tuple[tf.Tensor, Hits]:
+        hits = tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), hits, block(first))
+        best = tf.math.top_k(hits.coverage, tf.minimum(tf.size(hits.term), MOST_HITS), sorted=False)
+        kept = tf.sort(best.indices)
+        return first + BLOCK, Hits(*(tf.gather(column, kept) for column in hits))
+
+    shapes = Hits(*map(tf.TensorShape, [[None], [None, WIDTH], [None, WIDTH], [None]]))
+    return tf.while_loop(
+        lambda first, _: first < total,
+        extend,
+        (tf.constant(BLOCK, tf.int64), block(tf.constant(0, tf.int64))),
+        shape_invariants=(tf.TensorShape([]), shapes),
+        parallel_iterations=1,
+    )[1]
+
+
+def _verify(
+    tables: Tables,
+    base: tf.Tensor,
+    keys: tf.Tensor,
+    present: tf.Tensor,
+    word: tf.Tensor,
+    anchor: tf.Tensor,
+) -> Hits:
+    """Those candidates that are hits. An anchor is a term's number times WIDTH, plus a column."""
+    term = anchor // WIDTH
+    wanted = tf.gather(base, word)[:, None] + tf.gather(tables["term_concepts"], term)
+    shares = tf.gather(tables["term_shares"], term)
+    least = tf.gather(tables["term_least"], term)
+    bound = tf.where(tf.gather(present, _slot(wanted)) > 0, shares, 0.0)
+    word, anchor, term, wanted, bound, least = keep(
+        _total(bound) >= least, word, anchor, term, wanted, bound, least
+    )
+
+    sought = indices(tf.reshape(bound > 0, [-1]))
+    window = tf.gather(word, sought // WIDTH)[:, None] + tf.constant(_STEPS) + REACH
+    near = tf.gather(tf.pad(keys, [[REACH, REACH], [0, 0]]), window)
+    same = tf.reshape(near, (-1, 2 * len(_STEPS))) == tf.gather(tf.reshape(wanted, (-1, 1)), sought)
+    nearness = tf.repeat(tf.range(len(_STEPS), 0, -1), 2)
+    nearest = tf.reduce_max(tf.cast(same, tf.int32) * nearness, axis=1)
+    nearest = tf.reshape(tf.scatter_nd(sought[:, None], nearest, [tf.size(bound)]), (-1, WIDTH))
+    found = tf.cast(nearest > 0, tf.float32)
+    at = word[:, None] + tf.gather([0, *_STEPS[::-1]], nearest)
+    coverage = _total(found * bound)
+    # Of a term's several anchors, the heaviest that is there reports the hit.
+    earlier = _total(found * tf.sequence_mask(anchor % WIDTH, WIDTH, tf.float32))
+    return Hits(*keep((coverage >= least) & (earlier == 0), term, at, found, coverage))
+
+
+class Extent(NamedTuple):
+    """How each hit lies in its note."""
+
+    first: tf.Tensor  # Into `Words`.
+    last: tf.Tensor
+    gaps: tf.Tensor  # Content words in between that are not the term's.
+    literal: tf.Tensor  # The share of the term's weight found with the very same stem.
+    tight: tf.Tensor  # Whether all of it was, with one gap at most.
+
+
+def extent(tables: Tables, words: Words, hits: Hits) -> Extent:
+    first, last = tf.reduce_min(hits.words, axis=1), tf.reduce_max(hits.words, axis=1)
+    gaps = tf.maximum(tf.cast(last - first + 1, tf.float32) - _total(hits.found), 0.0)
+    same = tf.gather(words.stems, hits.words) == tf.gather(tables["term_stems"], hits.term)
+    literal = _total(tf.where(same, tf.gather(tables["term_shares"], hits.term), 0.0))
+    return Extent(first, last, gaps, literal, (literal >= WHOLE) & (gaps <= 1))
+
+
+def overlap(label: tf.Tensor, first: tf.Tensor, last: tf.Tensor, evidence: tf.Tensor) -> tf.Tensor:
+    """Each range's best intersection over union with a gold mention of its label."""
+    owner, gold, start, end, mention = tf.unstack(tf.cast(evidence, tf.int64), 5, axis=1)
+    distinct, index = tf.unique((owner * 2**20 + gold) * 2**24 + mention)
+    start = tf.math.unsorted_segment_min(start, index, tf.size(distinct))
+    gold, end = tf.unstack(
+        tf.math.unsorted_segment_max(tf.stack([gold, end], 1), index, tf.size(distinct)), 2, axis=1
+    )
+    label, first, last = (tf.cast(column, tf.int64) for column in (label, first, last))
+    hit, other = tf.unstack(tf.where(label[:, None] == gold), 2, axis=1)
+    first, last = tf.gather(first, hit), tf.gather(last, hit)
+    start, end = tf.gather(start, other), tf.gather(end, other)
+    shared = tf.minimum(last, end) - tf.maximum(first, start) + 1
+    ratio = tf.cast(shared / (tf.maximum(last, end) - tf.minimum(first, start) + 1), tf.float32)
+    return tf.maximum(tf.math.unsorted_segment_max(ratio, hit, tf.size(label)), 0.0)
+
+
+def indices(mask: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.where(mask)[:, 0], tf.int32)
+
+
+def keep(mask: tf.Tensor, *columns: tf.Tensor) -> list[tf.Tensor]:
+    kept = indices(mask)
+    return [tf.gather(column, kept) for column in columns]
+
+
+def _total(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(values, axis=1)
+
+
+def _slot(keys: tf.Tensor) -> tf.Tensor:
+    return tf.bitwise.bitwise_and(keys, _SLOTS - 1)

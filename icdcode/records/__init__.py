@@ -1,0 +1,1 @@
+"""Turns notes into TFRecords."""

@@ -1,0 +1,1 @@
+"""Files of predictions, a run's report and its charts."""

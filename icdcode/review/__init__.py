@@ -1,0 +1,1 @@
+"""The store of admissions and of coders' decisions."""

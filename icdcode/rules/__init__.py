@@ -1,0 +1,1 @@
+"""From probabilities and evidence to the set of codes that is assigned."""

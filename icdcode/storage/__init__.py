@@ -1,0 +1,1 @@
+"""Owner-only and atomic files, format versions and their migrations."""

@@ -1,0 +1,105 @@
+"""Output that only its owner can read, and that appears whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from icdcode.storage.errors import InputError
+
+FOLDER_FILES = {".gitignore", ".lock"}
+
+
+def make_folder(path: Path) -> Path:
+    """Creates an output folder that other users and git both keep out of."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.chmod(0o700)
+    if not (path / ".gitignore").exists():
+        (path / ".gitignore").write_text("*\n")
+    return path
+
+
+def check_folder(path: Path, flag: str) -> None:
+    """Refuses an output folder that holds files which icdcode did not put there."""
+    if path.is_file():
+        raise InputError(f"{path} is a file. Give {flag} a folder.")
+    names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+    if names - FOLDER_FILES and not names & {".icdcode", "run.json"}:
+        raise InputError(f"{path} holds other files. Give {flag} a new or empty folder.")
+
+
+@contextmanager
+def claim_folder(path: Path, flag: str, wait: bool = False) -> Iterator[Path]:
+    """Holds an output folder for this process alone."""
+    check_folder(path, flag)
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (path / ".icdcode").touch(mode=0o600)
+    lock = FileLock(make_folder(path) / ".lock", timeout=-1 if wait else 0, mode=0o600)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another process is writing to {path}. Wait for it, or give {flag} another folder."
+        ) from None
+    try:
+        for left in path.glob(".partial-*"):  # By a process that was killed.
+            shutil.rmtree(left) if left.is_dir() else left.unlink()
+        yield path
+    finally:
+        lock.release()
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yields a scratch path to write, which takes the place of `path` only on success."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(prefix=".partial-", suffix=path.suffix, dir=path.parent)
+    os.close(handle)
+    scratch = Path(name)
+    try:
+        yield scratch
+        scratch.chmod(0o600)
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # A failed write does not say where.
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, version: int, remedy: str) -> dict[str, Any]:
+    """Reads a stored JSON object that must carry this `format_version`."""
+    try:
+        stored: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        found = stored["format_version"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged. {remedy}") from None
+    if found != version:
+        raise InputError(
+            f"{path} has format version {found}, and this icdcode reads version {version}. "
+            "Upgrade icdcode."
+        )
+    return stored
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
