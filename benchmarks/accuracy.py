@@ -58,14 +58,14 @@ def stopwatch(path: Path) -> Iterator[None]:
 def train(plan: Plan, name: str, model: str, run_dir: Path) -> None:
     import_tensorflow()
     from icdcode.records.build import prepare
-    from icdcode.training.material import Material
+    from icdcode.training.data import RunData
     from icdcode.training.run import train_run
 
     _, corpus, task = TASKS[name]
     source, hyper = Source(notes=getattr(plan, corpus)), Hyperparameters(model)
     dataset = prepare(source, task, MODELS[model].rule, Path(plan.data_dir) / corpus)
     if "embedding" in hyper.resolved():
-        Material(dataset, dataset.partition(), hyper.resolved()).vectors()
+        RunData(dataset, dataset.partition(), hyper.resolved()).vectors()
     with stopwatch(run_dir.with_suffix(".seconds")):
         train_run(dataset, dataset.partition(), hyper, run_dir)
 

@@ -27,7 +27,7 @@ from icdcode.corpus.splits import Partition
 from icdcode.layers.sentences import split_sentences
 from icdcode.models.ha_gru import UNITS
 from icdcode.records.build import prepare
-from icdcode.training.material import Material
+from icdcode.training.data import RunData
 from icdcode.training.steps import Steps
 
 
@@ -39,7 +39,7 @@ class Trial(Options):
     examples: int = option(450, "Most training examples in a pass.", low=16)
 
 
-class RandomVectors(Material):
+class RandomVectors(RunData):
     """Speed does not depend on the vectors' values, so word2vec is skipped."""
 
     def vectors(self) -> np.ndarray:
@@ -47,31 +47,31 @@ class RandomVectors(Material):
         return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
-def embed(words: Any, material: Material) -> Any:
-    vectors = layers.Embedding(material.vocabulary.size, material.settings["embedding_dim"])(words)
-    return layers.Dropout(material.settings["dropout"])(vectors)
+def embed(words: Any, data: RunData) -> Any:
+    vectors = layers.Embedding(data.vocabulary.size, data.settings["embedding_dim"])(words)
+    return layers.Dropout(data.settings["dropout"])(vectors)
 
 
-def plain_kim_cnn(material: Material) -> keras.Model:
-    settings = material.settings
+def plain_kim_cnn(data: RunData) -> keras.Model:
+    settings = data.settings
     words = keras.Input((None,), dtype="int32")
     filters = layers.Conv1D(settings["num_filters"], settings["filter_size"], activation="tanh")
-    maxima = layers.GlobalMaxPooling1D()(filters(embed(words, material)))
-    logits = layers.Dense(material.trained)(layers.Dropout(settings["dropout"])(maxima))
+    maxima = layers.GlobalMaxPooling1D()(filters(embed(words, data)))
+    logits = layers.Dense(data.trained)(layers.Dropout(settings["dropout"])(maxima))
     return keras.Model(words, logits)
 
 
 class PlainHaGru(keras.Model):
-    def __init__(self, material: Material) -> None:
+    def __init__(self, data: RunData) -> None:
         super().__init__()
         words = keras.Input((None,), dtype="int32")
         real = ops.greater(words, 0)
-        states = self.gru()(embed(words, material), mask=real)
+        states = self.gru()(embed(words, data), mask=real)
         scores = layers.Dense(1, use_bias=False)(layers.Dense(UNITS, "tanh")(states))
         weights = ops.softmax(ops.where(real[..., None], scores, -1e9), axis=1)
         self.encode = keras.Model(words, ops.sum(weights * states, axis=1))
         self.sentence_gru = self.gru()
-        self.query, self.value = layers.Dense(material.trained), layers.Dense(material.trained)
+        self.query, self.value = layers.Dense(data.trained), layers.Dense(data.trained)
 
     @staticmethod
     def gru() -> layers.Layer:
@@ -86,20 +86,20 @@ class PlainHaGru(keras.Model):
         return ops.sum(weights * self.value(states), axis=1)
 
 
-def sentences_of(material: Material) -> Iterator[list[np.ndarray]]:
-    for batch in material.batches(material.partition.train):
+def sentences_of(data: RunData) -> Iterator[list[np.ndarray]]:
+    for batch in data.batches(data.partition.train):
         for example in range(len(batch["examples"])):
             words, breaks = (batch[name][batch["owner"] == example] for name in ("words", "breaks"))
             sentence = split_sentences(words, breaks)[1].numpy()
             yield np.split(words[words > 0], np.flatnonzero(np.diff(sentence)) + 1)
 
 
-def plain_pass(material: Material) -> Callable[[], Any]:
-    nested = material.settings["model"] == "ha_gru"
-    model = PlainHaGru(material) if nested else plain_kim_cnn(material)
-    notes = [note if nested else np.concatenate(note) for note in sentences_of(material)]
-    targets = material.targets[material.partition.train].toarray().astype(np.float32)
-    size = material.settings["batch_size"]
+def plain_pass(data: RunData) -> Callable[[], Any]:
+    nested = data.settings["model"] == "ha_gru"
+    model = PlainHaGru(data) if nested else plain_kim_cnn(data)
+    notes = [note if nested else np.concatenate(note) for note in sentences_of(data)]
+    targets = data.targets[data.partition.train].toarray().astype(np.float32)
+    size = data.settings["batch_size"]
     batches = [
         (tf.ragged.constant(notes[at : at + size]).to_tensor(), targets[at : at + size])
         for at in range(0, len(notes), size)
@@ -108,7 +108,7 @@ def plain_pass(material: Material) -> Callable[[], Any]:
     optimiser = keras.optimizers.Adam()
     words = tf.TensorSpec([None] * (2 + nested), tf.int32)
 
-    @tf.function(input_signature=[words, tf.TensorSpec([None, material.trained])])
+    @tf.function(input_signature=[words, tf.TensorSpec([None, data.trained])])
     def step(words: tf.Tensor, gold: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             logits = model(words, training=True)
@@ -120,10 +120,10 @@ def plain_pass(material: Material) -> Callable[[], Any]:
     return lambda: [float(step(*batch)) for batch in batches]
 
 
-def our_pass(material: Material) -> Callable[[], Any]:
-    material.compiled = True  # As on the whole corpus.
-    network = material.design.build(material)
-    steps = Steps(network, material, tf.distribute.get_strategy(), np.ones(material.trained))
+def our_pass(data: RunData) -> Callable[[], Any]:
+    data.compiled = True  # As on the whole corpus.
+    built = data.architecture.build(data)
+    steps = Steps(built, data, tf.distribute.get_strategy(), np.ones(data.trained))
     losses = steps.run(0)
     list(itertools.islice(losses, 2 * steps.per_epoch))  # By then XLA has met most shapes.
     return lambda: list(itertools.islice(losses, steps.per_epoch))
@@ -145,11 +145,11 @@ def main(source: Source, trial: Trial) -> None:
     print("| Model | Notes a second | Plain Keras | Times as fast |\n| --- | --- | --- | --- |")
     ours = {}
     for model in ("kim_cnn", "ha_gru", "attention_cnn"):
-        material = RandomVectors(dataset, partition, Hyperparameters(model).resolved())
-        ours[model] = seconds(our_pass(material))
+        data = RandomVectors(dataset, partition, Hyperparameters(model).resolved())
+        ours[model] = seconds(our_pass(data))
         cells = ["", ""]
         if model != "attention_cnn":
-            plain = seconds(plain_pass(material))
+            plain = seconds(plain_pass(data))
             cells = [f"{count / plain:.0f}", f"{plain / ours[model]:.1f}"]
         print(f"| `{model}` | {count / ours[model]:.0f} | {' | '.join(cells)} |", flush=True)
     print(f"\nattention_cnn takes {ours['attention_cnn'] / ours['ha_gru']:.0%} of ha_gru's time.")

@@ -118,7 +118,7 @@ def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") ->
     import_tensorflow()
     from icdcode.records.build import prepare
     from icdcode.reports.evaluation import evaluate_run
-    from icdcode.training.material import Material
+    from icdcode.training.data import RunData
     from icdcode.training.run import train_run
 
     _, corpus, source, task = ROWS[row]
@@ -127,12 +127,12 @@ def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") ->
         join_abstracts(Path(plan.ohsumed), path)
     source = replace(source, notes=str(path))
     dataset = prepare(source, task, MODELS[hyper.model].rule, Path(plan.data_dir) / corpus)
-    material = Material(dataset, dataset.partition(), hyper.resolved())
+    data = RunData(dataset, dataset.partition(), hyper.resolved())
     clocks = [folder / f"{row}-{hyper.model}-word2vec.seconds", run_dir.with_suffix(".seconds")]
     if not clocks[0].exists():
         with stopwatch(clocks[0]):
             if "embedding" in hyper.resolved():
-                material.vectors()
+                data.vectors()
     with stopwatch(clocks[1]), _patched(without):
         test = train_run(dataset, dataset.partition(), hyper, run_dir)["test"]
     test = test if task.top else test.get("all_codes", test)

@@ -39,16 +39,16 @@ def products_seconds(steps: Any) -> float:
         square = tf.ones((2048, 2048), dtype)
         return 2 * 2048**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=8))
 
-    material, settings = steps.material, steps.material.settings
+    data, settings = steps.data, steps.data.settings
     batches = [slices[0] for _, slices in steps.batches_from(0).take(10)]
     words = np.mean([np.count_nonzero(batch["distinct"]) for batch in batches])
     tokens = np.mean([np.count_nonzero(batch["words"]) for batch in batches])
     filters = (
         2 * words * settings["embedding_dim"] * settings["filter_size"][0] * settings["num_filters"]
     )
-    attention = 2 * tokens * settings["num_filters"] * 2 * material.trained
+    attention = 2 * tokens * settings["num_filters"] * 2 * data.trained
     # Each product has two more in its gradient, and attention's is made twice, in float32.
-    rounded = operations_a_second(tf.bfloat16 if material.bfloat16 else tf.float32)
+    rounded = operations_a_second(tf.bfloat16 if data.bfloat16 else tf.float32)
     return (3 * filters + 2 * attention) / rounded + 2 * attention / operations_a_second(tf.float32)
 
 
@@ -62,32 +62,34 @@ def main(
 
     from icdcode.metrics.thresholds import choose_threshold
     from icdcode.training import fitting
-    from icdcode.training.material import Material
+    from icdcode.training.data import RunData
     from icdcode.training.steps import Steps
 
     whole = dataset.partition()
-    material = Material(
+    data = RunData(
         dataset, Partition(whole.train, whole.dev[:64], whole.test[:0]), hyper.resolved()
     )
     started = time.perf_counter()
-    network = material.design.build(material)
+    built = data.architecture.build(data)
     figures = {"build": time.perf_counter() - started}
     if MODELS[hyper.model].neural:
-        steps = Steps(network, material, tf.distribute.get_strategy(), np.ones(material.trained))
+        steps = Steps(built, data, tf.distribute.get_strategy(), np.ones(data.trained))
         losses, times = steps.run(0), []
         for _ in range(2):
             started = time.perf_counter()
             sum(itertools.islice(losses, timing.steps))
             times.append(time.perf_counter() - started)
-        rate = timing.steps * material.settings["batch_size"] / times[1]
+        rate = timing.steps * data.settings["batch_size"] / times[1]
         figures |= {"rate": rate, "start": max(0, times[0] - times[1])}
         if hyper.model == "attention_cnn":
             figures["of_limit"] = products_seconds(steps) * timing.steps / times[1]
     else:
         figures |= {"rate": len(whole.train) / figures["build"], "start": 0}
     private.make_folder(run_dir / run_folder.PROGRESS)
-    finished = fitting.finish(network, material)
-    fitting.save_model(run_dir, finished, material, choose_threshold(finished.held_out), {})
+    finished = fitting.finish(built, data)
+    fitting.save_model(
+        run_dir, finished, built.untrained, data, choose_threshold(finished.held_out), {}
+    )
     print(json.dumps(figures))
 
 

@@ -1,6 +1,6 @@
 """The thesis's model: one convolution, then attention and an output for each label."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -8,16 +8,21 @@ import tensorflow as tf
 from icdcode.layers.label_attention import AttentionLogits, LabelAttention
 from icdcode.layers.stream import Tensors
 from icdcode.layers.token_convolution import FilterTable, TokenConvolution
-from icdcode.models.contract import Architecture, Candidates, assemble, chunk_peaks, word_table
+from icdcode.models.contract import (
+    Architecture,
+    Built,
+    Candidates,
+    TrainingData,
+    assemble,
+    chunk_peaks,
+    word_table,
+)
 
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
-
-def build(material: "Material") -> keras.Model:
-    settings = material.settings
-    filters = FilterTable(settings["filter_size"][0], settings["num_filters"], material.bfloat16)
-    attention = LabelAttention(material.trained, bfloat16=material.bfloat16, name="attention")
+def build(data: TrainingData) -> Built:
+    settings = data.settings
+    filters = FilterTable(settings["filter_size"][0], settings["num_filters"], data.bfloat16)
+    attention = LabelAttention(data.trained, bfloat16=data.bfloat16, name="attention")
     output = AttentionLogits()
 
     def read(rows: Any, stream: Tensors) -> Tensors:
@@ -25,10 +30,10 @@ def build(material: "Material") -> keras.Model:
         state = attention(features, stream["tokens"], stream["owner"], stream["examples"])
         return {"features": features, "state": state}
 
-    table = word_table(0.3 * material.vectors(), settings["dropout"], filters)
+    table = word_table(0.3 * data.vectors(), settings["dropout"], filters)
     network = assemble(table, read, lambda pooled: output(pooled["state"]))
-    output.bias.assign(material.log_odds)
-    return network
+    output.bias.assign(data.log_odds)
+    return Built(network)
 
 
 def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:

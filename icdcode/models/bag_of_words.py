@@ -1,7 +1,7 @@
 """What the two linear models share: tf-idf features, a network around them, and evidence."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import numpy as np
@@ -11,11 +11,8 @@ from scipy import sparse
 from icdcode.layers.pooling import LOWEST
 from icdcode.layers.stream import Tensors
 from icdcode.layers.tf_idf import NO_PAIR, TfIdf, pair_keys, terms_of
-from icdcode.models.contract import Candidates, assemble, chunk_peaks, word_table
+from icdcode.models.contract import Candidates, TrainingData, assemble, chunk_peaks, word_table
 from icdcode.text.vocabulary import UNKNOWN
-
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
 _PAIR_PATIENTS = 3  # Rarer pairs teach little, and could be chained into a note's sentences.
 _PAIR_TOKENS = 10_000_000  # Pairs are chosen from about this many training tokens.
@@ -25,21 +22,21 @@ _LIKELY = 0.05  # A code this likely may be assigned on its frequency alone, and
 class BagOfWords:
     """Tf-idf over words and up to `most_pairs` pairs of them, fitted on the training examples."""
 
-    def __init__(self, material: "Material", most_pairs: int = 0) -> None:
+    def __init__(self, data: TrainingData, most_pairs: int = 0) -> None:
         from sklearn.feature_extraction.text import TfidfTransformer
 
         from icdcode.models.one_vs_rest import Split
 
-        self.material, self.words = material, material.vocabulary.size
-        train, dev = np.sort(material.partition.train), np.sort(material.partition.dev)
-        cut = material.settings["max_tokens"]
+        self.data, self.words = data, data.vocabulary.size
+        train, dev = np.sort(data.partition.train), np.sort(data.partition.dev)
+        cut = data.settings["max_tokens"]
         pairs = self._frequent_pairs(train, cut)[:most_pairs] if most_pairs else np.zeros(0)
         self.pairs = np.append(np.sort(pairs).astype(np.int64), NO_PAIR)
         counts = self._counts(train, cut)
         weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
         self.idf = weighting.idf_ = np.where(counts.sum(axis=0) > 0, weighting.idf_, 0)
         self.train, self.dev = (
-            Split(weighting.transform(part, copy=False), sparse.csc_array(material.targets[rows]))
+            Split(weighting.transform(part, copy=False), sparse.csc_array(data.targets[rows]))
             for part, rows in [(counts, train), (self._counts(dev), dev)]
         )
 
@@ -57,7 +54,7 @@ class BagOfWords:
 
     def _frequent_pairs(self, examples: np.ndarray, cut: int) -> np.ndarray:
         """Keys of the pairs that several patients have, the most widespread first."""
-        dataset = self.material.dataset
+        dataset = self.data.dataset
         one_each = np.sort(examples[np.unique(dataset.patients[examples], return_index=True)[1]])
         sample = one_each[:: 1 + dataset.lengths[one_each].sum() // _PAIR_TOKENS]
         seen = []
@@ -80,7 +77,7 @@ class BagOfWords:
 
     def _streams(self, examples: np.ndarray, cut: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of words, with each one's example. Words past `cut` become padding."""
-        for batch in self.material.batches(examples):
+        for batch in self.data.batches(examples):
             words = batch["words"].copy()
             owner = np.broadcast_to(batch["owner"][:, None], words.shape)
             if cut:

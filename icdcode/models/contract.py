@@ -7,25 +7,106 @@ A network is a Keras functional model of three parts, each a functional model to
     head     some of the reader's outputs → `logits`, (batch, labels).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy import sparse
 
+from icdcode.codes.label import Label
+from icdcode.corpus.splits import Partition
 from icdcode.layers import stream
 from icdcode.layers.keyed_dropout import KeyedDropout
 from icdcode.layers.pooling import LOWEST
 from icdcode.layers.stream import CHUNK, Tensors
 from icdcode.layers.word_vectors import WordVectors
+from icdcode.metrics.scored import Scored
+from icdcode.records.dataset import Dataset
+from icdcode.text.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from icdcode.codes.label import Label
-    from icdcode.metrics.scored import Scored
-    from icdcode.training.material import Material
+
+class TrainingData(Protocol):
+    """A read-only view of all that a model may learn from in one run."""
+
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+
+    @property
+    def dataset(self) -> Dataset: ...
+
+    @property
+    def partition(self) -> Partition: ...
+
+    @property
+    def labels(self) -> Sequence[Label]:
+        """The trained labels."""
+
+    @property
+    def trained(self) -> int:
+        """How many labels are trained."""
+
+    @property
+    def targets(self) -> sparse.csr_array:
+        """(all examples, trained labels)"""
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many training examples have each trained label."""
+
+    @property
+    def log_odds(self) -> np.ndarray:
+        """Of each trained label among the training examples."""
+
+    @property
+    def bfloat16(self) -> bool:
+        """Whether large products may be rounded in training."""
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def reading(self) -> stream.Reading: ...
+
+    @property
+    def public_stems(self) -> np.ndarray:
+        """Sorted hashes of the stems of words that come from public lists, and so name no one."""
+
+    @property
+    def public_roots(self) -> np.ndarray: ...
+
+    def vectors(self) -> np.ndarray:
+        """Standardised word vectors, by number in the vocabulary."""
+
+    def encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """`Vocabulary.encode` of public texts' tokens, end to end, and the length of each text."""
+
+    def batches(self, examples: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
+        """Whole examples in rising order, as streams with `targets` and `evidence`."""
+
+    def score(
+        self, network: keras.Model, examples: np.ndarray, untrained: Sequence[Label] = ()
+    ) -> Scored:
+        """Scores examples, in rising order, as prediction would."""
+
+    def scored(
+        self,
+        probabilities: np.ndarray,
+        of_untrained: sparse.csr_array,
+        examples: np.ndarray,
+        untrained: Sequence[Label] = (),
+    ) -> Scored:
+        """Sets scores of these examples beside their gold labels."""
+
+
+class Built(NamedTuple):
+    """A network, and any labels that it scores without training. Their logits come last."""
+
+    network: keras.Model
+    untrained: Sequence[Label] = ()
 
 
 class Candidates(NamedTuple):
@@ -45,8 +126,8 @@ class Finished(NamedTuple):
     """The network to save, the validation scores to report, and those to set the threshold by."""
 
     network: keras.Model
-    dev: "Scored"
-    held_out: "Scored"
+    dev: Scored
+    held_out: Scored
 
 
 def cross_entropy(outputs: Tensors, batch: Tensors, weights: tf.Tensor) -> tf.Tensor:
@@ -55,22 +136,26 @@ def cross_entropy(outputs: Tensors, batch: Tensors, weights: tf.Tensor) -> tf.Te
     return tf.reduce_sum(losses, axis=1)
 
 
+# Takes the trained labels, the user's own descriptions, and the run's settings.
+KnownWords = Callable[[Sequence[Label], Mapping[Label, str], Mapping[str, Any]], Sequence[str]]
+
+
 @dataclass(frozen=True)
 class Architecture:
     # Makes the network. A model that the loop does not train is fitted here.
-    build: Callable[["Material"], keras.Model]
+    build: Callable[[TrainingData], Built]
     # Takes the network, a stream with the reader's outputs, and labels to explain, (batch, K).
     explain: Callable[[keras.Model, Tensors, tf.Tensor], Candidates]
     # Takes the outputs of reader and head, the batch, and a weight for each trained label.
     loss: Callable[[Tensors, Tensors, tf.Tensor], tf.Tensor] = cross_entropy
     # Refits or calibrates after the loop.
-    finish: Callable[[keras.Model, "Material"], Finished] | None = None
+    finish: Callable[[Built, TrainingData], Finished] | None = None
     # Whether all of the head's inputs are `pooling` states, so that a stay is read note by note.
     mergeable: bool = False
     min_count: int = 5  # Rarer words are unknown.
-    # Given the labels, words that are spelt right though no note has them. Setting this turns on
-    # the correction of typing errors.
-    known_words: Callable[[Sequence["Label"]], Sequence[str]] | None = None
+    # Public words, which are spelt right though no note has them. Setting this turns on the
+    # correction of typing errors.
+    known_words: KnownWords | None = None
     average_epochs: float = 0  # The saved weights are a moving average over about this long.
     weight_decay: float = 0  # Decoupled, as in AdamW, for weights of two or more axes.
     rates: Mapping[str, float] = field(default_factory=dict)  # Rate factors, by layer name.

@@ -5,7 +5,7 @@ example, or from a code's description alone. Each has its own loss, so that neit
 other, and they are mixed on held-out notes. docs/evidence_cnn.md has the equations.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import numpy as np
@@ -17,8 +17,10 @@ from icdcode.layers.stream import Tensors
 from icdcode.layers.token_convolution import FilterTable, TokenConvolution
 from icdcode.models.contract import (
     Architecture,
+    Built,
     Candidates,
     Finished,
+    TrainingData,
     assemble,
     chunk_peaks,
     word_table,
@@ -34,9 +36,6 @@ from icdcode.models.evidence.term_hits import TermHits
 from icdcode.models.evidence.word_skip import WordSkip
 from icdcode.models.label_weights import label_weights
 
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
-
 # The convolution scores labels with this many examples, and this many labels at most.
 _FEWEST_EXAMPLES, _MOST_LABELS = 5, 1000
 _HIT_UNITS = 48
@@ -49,29 +48,29 @@ _PHRASE_BONUS = 0.3  # Of two sure hits, "atrial fibrillation" is better to show
 _HIT_OUTPUTS = ("label", "owner", "first", "last", "phrase")
 
 
-def build(material: "Material") -> keras.Model:
-    lexicon, material.untrained = build_lexicon(material)
-    network = _network(material, lexicon)
+def build(data: TrainingData) -> Built:
+    lexicon, untrained = build_lexicon(data)
+    network = _network(data, lexicon, len(untrained))
     lookup, attention, output, mix = _layers(network, "term_hits", "hit_attention", "output", "mix")
-    some = material.batches(np.sort(material.partition.train)[:100])
+    some = data.batches(np.sort(data.partition.train)[:100])
     features = np.concatenate([lookup(_inputs(batch))["features"] for batch in some])
     if len(features):
         attention.mean.assign(features.mean(axis=0))
         attention.scale.assign(1 / np.sqrt(features.var(axis=0) + 0.01))
-    untrained = np.full(len(material.untrained), _NO_HIT_UNTRAINED)
-    mix.floor.assign(np.concatenate([material.log_odds + _NO_HIT, untrained]))
-    output.bias.assign(material.log_odds[: mix.count] / _GAIN)
+    floor = np.full(len(untrained), _NO_HIT_UNTRAINED)
+    mix.floor.assign(np.concatenate([data.log_odds + _NO_HIT, floor]))
+    output.bias.assign(data.log_odds[: mix.count] / _GAIN)
     mix.frequent.assign(calibration.FIRST_MIX)
     mix.rare.assign(calibration.UNCHANGED)
-    return network
+    return Built(network, untrained)
 
 
-def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
-    settings = material.settings
+def _network(data: TrainingData, lexicon: Lexicon, untrained: int) -> keras.Model:
+    settings = data.settings
     width = settings["filter_size"][0]
     centre = (width - 1) // 2
-    frequent = int(np.clip(np.sum(material.counts >= _FEWEST_EXAMPLES), 1, _MOST_LABELS))
-    labels = material.trained + len(material.untrained)
+    frequent = int(np.clip(np.sum(data.counts >= _FEWEST_EXAMPLES), 1, _MOST_LABELS))
+    labels = data.trained + untrained
 
     def read(rows: Any, stream: Tensors) -> Tensors:
         tokens, owner, examples = stream["tokens"], stream["owner"], stream["examples"]
@@ -94,10 +93,10 @@ def _network(material: "Material", lexicon: Lexicon) -> keras.Model:
         windows = keras.layers.Rescaling(_GAIN)(AttentionLogits(name="output")(states["windows"]))
         return {"window_logits": windows, "logits": BranchMix(name="mix")(states["hits"], windows)}
 
-    filters = FilterTable(width, settings["num_filters"], material.bfloat16)
-    plain = word_table(_VECTOR_SCALE * material.vectors(), settings["dropout"], filters)
+    filters = FilterTable(width, settings["num_filters"], data.bfloat16)
+    plain = word_table(_VECTOR_SCALE * data.vectors(), settings["dropout"], filters)
     plain.get_layer("vectors").trainable = False
-    skip = WordSkip(material.vocabulary.size, centre, name="skip")
+    skip = WordSkip(data.vocabulary.size, centre, name="skip")
     rows = skip(plain.output, plain.input["distinct"])
     table = keras.Model(plain.input, rows, name="table")
     return assemble(table, read, head, pooled=("hits", "windows"))
@@ -132,17 +131,20 @@ def loss(outputs: Tensors, batch: Tensors, _: tf.Tensor) -> tf.Tensor:
     return of_windows + tf.math.unsorted_segment_sum(of_hits, cells // stride, tf.shape(targets)[0])
 
 
-def finish(network: keras.Model, material: "Material") -> Finished:
+def finish(built: Built, data: TrainingData) -> Finished:
     """Calibrates, and saves the lexicon that has learnt from the validation notes too."""
+    network, untrained = built
     lookup, mix = _layers(network, "term_hits", "mix")
-    calibration.calibrate(network, mix, material)
-    labels = [*material.labels, *material.untrained]
+    calibration.calibrate(built, mix, data)
+    labels = [*data.labels, *untrained]
     # Weighting a label's positives by w in the loss would multiply its best odds by w.
-    mix.shift.assign(np.log(label_weights(material.settings["label_weights"], labels)))
-    dev = material.score(network, material.partition.dev)
-    held_out = calibration.held_out(network, mix, material, dev)
+    mix.shift.assign(np.log(label_weights(data.settings["label_weights"], labels)))
+    dev = data.score(network, data.partition.dev, untrained)
+    held_out = calibration.held_out(built, mix, data, dev)
 
-    final = _network(material, for_new_notes({w.name: w.numpy() for w in lookup.weights}))
+    final = _network(
+        data, for_new_notes({w.name: w.numpy() for w in lookup.weights}), len(untrained)
+    )
     for new, old in zip(final.weights, network.weights, strict=True):
         if not new.path.startswith("term_hits/"):
             new.assign(old)

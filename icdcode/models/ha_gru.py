@@ -1,6 +1,6 @@
 """HA-GRU (Baumel et al. 2018): attention over each sentence's words, then over the sentences."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -8,16 +8,21 @@ import tensorflow as tf
 from icdcode.layers.label_attention import AttentionLogits, LabelAttention
 from icdcode.layers.sentences import SentenceReader
 from icdcode.layers.stream import Tensors
-from icdcode.models.contract import Architecture, Candidates, assemble, chunk_peaks, word_table
-
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
+from icdcode.models.contract import (
+    Architecture,
+    Built,
+    Candidates,
+    TrainingData,
+    assemble,
+    chunk_peaks,
+    word_table,
+)
 
 UNITS = 128  # In each direction, as in the paper.
 
 
-def build(material: "Material") -> keras.Model:
-    attention = LabelAttention(material.trained, name="attention")
+def build(data: TrainingData) -> Built:
+    attention = LabelAttention(data.trained, name="attention")
     output = AttentionLogits()
 
     def read(rows: Any, stream: Tensors) -> Tensors:
@@ -27,10 +32,10 @@ def build(material: "Material") -> keras.Model:
         return found | {"state": attention(*sentences, stream["examples"])}
 
     gates = keras.layers.Dense(6 * UNITS, name="gates")
-    table = word_table(material.vectors(), material.settings["dropout"], gates)
+    table = word_table(data.vectors(), data.settings["dropout"], gates)
     network = assemble(table, read, lambda pooled: output(pooled["state"]))
-    output.bias.assign(material.log_odds)
-    return network
+    output.bias.assign(data.log_odds)
+    return Built(network)
 
 
 def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:

@@ -1,6 +1,6 @@
 """Kim's CNN (2014): filters of one or more widths, each one's maximum, and a linear output."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -9,26 +9,31 @@ from icdcode.layers.keyed_dropout import KeyedDropout
 from icdcode.layers.max_convolution import MaxConvolution
 from icdcode.layers.pooling import LOWEST
 from icdcode.layers.stream import CHUNK, Tensors
-from icdcode.models.contract import Architecture, Candidates, assemble, chunk_peaks, word_table
+from icdcode.models.contract import (
+    Architecture,
+    Built,
+    Candidates,
+    TrainingData,
+    assemble,
+    chunk_peaks,
+    word_table,
+)
 
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
-
-def build(material: "Material") -> keras.Model:
-    settings = material.settings
+def build(data: TrainingData) -> Built:
+    settings = data.settings
     filters = MaxConvolution(settings["filter_size"], settings["num_filters"], name="filters")
-    output = keras.layers.Dense(material.trained, name="output")
+    output = keras.layers.Dense(data.trained, name="output")
 
     def read(rows: Any, stream: Tensors) -> Tensors:
         maxima, starts = filters(rows, stream["tokens"], stream["owner"], stream["examples"])
         maxima = KeyedDropout(settings["dropout"])(maxima, stream["example_keys"])
         return {"maxima": maxima, "starts": starts}
 
-    table = word_table(0.3 * material.vectors(), settings["dropout"])
+    table = word_table(0.3 * data.vectors(), settings["dropout"])
     network = assemble(table, read, lambda pooled: output(pooled["maxima"]), pooled=["maxima"])
-    output.bias.assign(material.log_odds)
-    return network
+    output.bias.assign(data.log_odds)
+    return Built(network)
 
 
 def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:

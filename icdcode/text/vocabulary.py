@@ -10,6 +10,9 @@ from icdcode.text.rules import TokenRule
 from icdcode.text.stems import hash_strings, stem_and_root
 
 PADDING, UNKNOWN = 0, 1
+# In training, this stands for the hash of every word that a model must not keep. Real hashes are
+# positive, and no table may hold this one.
+UNSEEN = -1
 
 # Typing errors are mended only in longer words, and never in their first letters, where a prefix
 # can reverse the meaning ("afebrile").

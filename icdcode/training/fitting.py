@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ import numpy as np
 import tensorflow as tf
 
 from icdcode.codes.catalogue import describe
+from icdcode.codes.label import Label
 from icdcode.config.models import MODELS
 from icdcode.corpus.splits import Partition
 from icdcode.inference import run_folder
 from icdcode.inference.run_folder import MODEL, VOCABULARY, RunInfo
 from icdcode.metrics.figures import measure
 from icdcode.metrics.thresholds import choose_threshold, precision_curve
-from icdcode.models.contract import Finished
+from icdcode.models.contract import Built, Finished
 from icdcode.models.label_weights import label_weights
 from icdcode.records.dataset import Dataset
 from icdcode.reports.run_report import write_results
@@ -25,7 +27,7 @@ from icdcode.storage.arrays import write_arrays
 from icdcode.training import loop
 from icdcode.training.board import Board
 from icdcode.training.checkpoint import Checkpoint
-from icdcode.training.material import Material
+from icdcode.training.data import RunData
 from icdcode.training.steps import Steps
 
 _log = logging.getLogger(__name__)
@@ -54,28 +56,26 @@ def fit_and_save(
     started = time.perf_counter()
     keras.utils.clear_session()
     keras.utils.set_random_seed(settings["seed"])
-    material = Material(dataset, partition, settings)
-    weights = label_weights(settings.get("label_weights"), material.labels)
+    data = RunData(dataset, partition, settings)
+    weights = label_weights(settings.get("label_weights"), data.labels)
     with strategy.scope():
-        network = material.design.build(material)
+        built = data.architecture.build(data)
     board = Board(run_dir / run_folder.TENSORBOARD, settings) if chief else None
     if MODELS[settings["model"]].neural:
-        loop.train(
-            Steps(network, material, strategy, weights), state, path if chief else None, board
-        )
+        loop.train(Steps(built, data, strategy, weights), state, path if chief else None, board)
     if board is None:
         return {}
-    finished = finish(network, material)
-    seconds = earlier_seconds + time.perf_counter() - started - material.embedding_seconds
+    finished = finish(built, data)
+    seconds = earlier_seconds + time.perf_counter() - started - data.embedding_seconds
 
     threshold = choose_threshold(finished.held_out, settings["target_precision"])
     scores = {"dev": finished.dev}
     if len(partition.test):
-        scores["test"] = material.score(finished.network, partition.test)
+        scores["test"] = data.score(finished.network, partition.test, built.untrained)
     metrics = {
         "format_version": run_folder.FORMAT_VERSION,
         "model": settings["model"],
-        "settings": settings,
+        "settings": dict(data.settings),
         "synthetic": dataset.synthetic,
         "has_patients": dataset.has_patients,
         "threshold": threshold,
@@ -83,46 +83,47 @@ def fit_and_save(
         "history": state.history,
         "best_epoch": state.best_epoch,
         "resumed_from_epoch": resumed_from,
-        "seconds": {"embedding": material.embedding_seconds, "training": seconds},
+        "seconds": {"embedding": data.embedding_seconds, "training": seconds},
     }
     for split, scored in scores.items():
         board.record(f"final_{split}", state.best_epoch, metrics[split], scored)
     board.close()
 
-    run = save_model(run_dir, finished, material, threshold, identity)
+    run = save_model(run_dir, finished, built.untrained, data, threshold, identity)
     reported = scores.get("test", finished.dev)
     reported.save(run_dir / run_folder.SCORES)
-    counts = np.pad(material.counts, (0, len(material.untrained))).tolist()
+    counts = np.pad(data.counts, (0, len(built.untrained))).tolist()
     write_results(run_dir, metrics, reported, threshold, run.labels, run.descriptions, counts)
     private.write_json(run_dir / run_folder.METRICS, metrics)
     return metrics
 
 
-def finish(network: keras.Model, material: Material) -> Finished:
-    if material.design.finish:
-        return material.design.finish(network, material)
-    dev = material.score(network, material.partition.dev)
-    return Finished(network, dev, dev)
+def finish(built: Built, data: RunData) -> Finished:
+    if data.architecture.finish:
+        return data.architecture.finish(built, data)
+    dev = data.score(built.network, data.partition.dev, built.untrained)
+    return Finished(built.network, dev, dev)
 
 
 def save_model(
     run_dir: Path,
     finished: Finished,
-    material: Material,
+    untrained: Sequence[Label],
+    data: RunData,
     threshold: float,
     identity: dict[str, Any],
 ) -> RunInfo:
     """Writes all three files aside first, so that a full disk spares a model already there."""
-    staging, dataset = run_dir / run_folder.PROGRESS, material.dataset
+    staging, dataset = run_dir / run_folder.PROGRESS, data.dataset
     finished.network.save(staging / MODEL)
-    write_arrays(staging / VOCABULARY, material.vocabulary.to_arrays(), compress=True)
-    labels = [*material.labels, *material.untrained]
+    write_arrays(staging / VOCABULARY, data.vocabulary.to_arrays(), compress=True)
+    labels = [*data.labels, *untrained]
     run = RunInfo(
-        model=material.settings["model"],
-        settings=material.settings,
+        model=data.settings["model"],
+        settings=dict(data.settings),
         labels=labels,
         descriptions=[dataset.descriptions.get(label) or describe(label) for label in labels],
-        trained=material.trained,
+        trained=data.trained,
         threshold=threshold,
         precision_curve=precision_curve(finished.held_out),
         synthetic=dataset.synthetic,

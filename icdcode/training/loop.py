@@ -31,7 +31,7 @@ def train(steps: Steps, state: Checkpoint, path: Path | None, board: Board | Non
 
     Only the chief has a `path` for checkpoints and a `board`.
     """
-    settings = steps.material.settings
+    settings = steps.data.settings
     if len(set(from_each(steps.strategy, state.step))) > 1:
         raise InputError("The workers stand at different steps. To resume, all must see --run_dir.")
     if state.variables:
@@ -64,10 +64,10 @@ def train(steps: Steps, state: Checkpoint, path: Path | None, board: Board | Non
 
 
 def _end_epoch(steps: Steps, state: Checkpoint, board: Board | None) -> None:
-    material, epoch = steps.material, len(state.history) + 1
+    data, epoch = steps.data, len(state.history) + 1
     scored, weights = _validate(steps)
     figures = quick(scored)
-    loss = state.loss / (len(material.partition.train) * material.trained)
+    loss = state.loss / (len(data.partition.train) * data.trained)
     state.history.append(
         {"epoch": epoch, "loss": loss} | {f"dev_{k}": v for k, v in figures.items()}
     )
@@ -98,7 +98,7 @@ def _validate(steps: Steps) -> tuple[Scored, list[np.ndarray]]:
     candidate = _values(steps.averages) or current
     if steps.averages:
         _assign(steps.weights, candidate)
-    scored = steps.material.score(steps.network, steps.material.partition.dev)
+    scored = steps.data.score(steps.network, steps.data.partition.dev, steps.untrained)
     if steps.averages:
         _assign(steps.weights, current)
     return scored, candidate

@@ -5,16 +5,15 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from icdcode.layers import kernels
 from icdcode.layers.stream import Tensors
-from icdcode.models.contract import apply
+from icdcode.models.contract import Built, apply
 from icdcode.training.adam import RowAdam
 from icdcode.training.batches import with_keys
-from icdcode.training.material import Material
+from icdcode.training.data import RunData
 from tfrecords import reader
 
 _AVERAGED = 16  # Snapshots within the span of the average. Each one walks the whole table.
@@ -25,34 +24,37 @@ class Steps:
 
     def __init__(
         self,
-        network: keras.Model,
-        material: Material,
+        built: Built,
+        data: RunData,
         strategy: tf.distribute.Strategy,
         label_weights: np.ndarray,
     ) -> None:
-        self.network, self.material, self.strategy = network, material, strategy
+        network, self.untrained = built
+        self.network, self.data, self.strategy = network, data, strategy
         self.label_weights = label_weights.astype(np.float32)
-        settings, design = material.settings, material.design
-        self.batcher = material.batcher  # Made now, since it cannot be made while tracing.
-        self.per_epoch = math.ceil(len(material.partition.train) / settings["batch_size"])
+        settings, architecture = data.settings, data.architecture
+        self.batcher = data.batcher  # Made now, since it cannot be made while tracing.
+        self.per_epoch = math.ceil(len(data.partition.train) / settings["batch_size"])
         self.weights = [weight.value for weight in network.trainable_weights]
         rates = [
-            settings["learning_rate"] * design.rates.get(weight.path.split("/")[-2], 1)
+            settings["learning_rate"] * architecture.rates.get(weight.path.split("/")[-2], 1)
             for weight in network.trainable_weights
         ]
         with strategy.scope():
-            self.adam = RowAdam(self.weights, rates, settings["l2"], design.weight_decay)
-            self.averages = [tf.Variable(w) for w in self.weights] if design.average_epochs else []
+            self.adam = RowAdam(self.weights, rates, settings["l2"], architecture.weight_decay)
+            self.averages = (
+                [tf.Variable(w) for w in self.weights] if architecture.average_epochs else []
+            )
         self.variables = [*self.weights, *self.adam.means, *self.adam.squares, *self.averages]
         self._step = tf.function(self._take_step, autograph=False)
         self._average = tf.function(self._take_average, autograph=False)
 
     def run(self, first: int) -> Iterator[float]:
         """Takes steps from number `first` on, without end, and yields the summed loss of each."""
-        with kernels.compiled(self.material.compiled):
+        with kernels.compiled(self.data.compiled):
             batches = iter(self.batches_from(first))
             step = self._step.get_concrete_function(batches)
-        span = self.material.design.average_epochs * self.per_epoch
+        span = self.data.architecture.average_epochs * self.per_epoch
         every = max(4, int(span / _AVERAGED))
         for taken in itertools.count(first + 1):
             loss = float(step(batches))
@@ -61,8 +63,8 @@ class Steps:
             yield loss
 
     def batches_from(self, first: int) -> tf.data.Dataset:
-        dataset, settings = self.material.dataset, self.material.settings
-        wanted = dataset.mask(self.material.partition.train)
+        dataset, settings = self.data.dataset, self.data.settings
+        wanted = dataset.mask(self.data.partition.train)
 
         def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
             seed = settings["seed"] * 2**31 + epoch
@@ -75,7 +77,7 @@ class Steps:
 
     def _make_slices(self, step: tf.Tensor, records: tf.Tensor) -> tuple[tf.Tensor, Any]:
         """Each replica's share of a batch. One with no example repeats one, at no weight."""
-        settings, replicas = self.material.settings, self.strategy.num_replicas_in_sync
+        settings, replicas = self.data.settings, self.strategy.num_replicas_in_sync
         size, slices = tf.size(records), []
         for replica in range(replicas):
             own = records[tf.minimum(replica, size - 1) :: replicas]
@@ -98,7 +100,7 @@ class Steps:
     def _gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[Any]]:
         with tf.GradientTape() as tape:
             outputs = apply(self.network, batch, training=True)
-            losses = self.material.design.loss(outputs, batch, tf.constant(self.label_weights))
+            losses = self.data.architecture.loss(outputs, batch, tf.constant(self.label_weights))
             loss = tf.reduce_sum(losses) * batch["counts"]
             mean = loss / batch["size"]
         return loss, tape.gradient(mean, self.weights)

@@ -11,7 +11,7 @@ from icdcode.corpus.source import Source, Task
 from icdcode.models import one_vs_rest
 from icdcode.models.bag_of_words import BagOfWords
 from icdcode.records.build import prepare
-from icdcode.training.material import Material
+from icdcode.training.data import RunData
 
 
 @pytest.mark.parametrize("model", ["logistic", "sparse_linear", "kim_cnn", "ha_gru"])
@@ -40,8 +40,8 @@ def test_the_network_gives_the_probabilities_of_scikit_learns_fit(
     source, rule = Source(notes=str(demo_notes)), MODELS[model].rule
     dataset = prepare(source, Task(), rule, shared_folder / "demo_data")
     settings = Hyperparameters(model, **tiny_settings(model)).resolved()
-    material = Material(dataset, dataset.partition(), settings)
-    found = material.score(material.design.build(material), material.partition.dev)
+    data = RunData(dataset, dataset.partition(), settings)
+    found = data.score(data.architecture.build(data).network, data.partition.dev)
     np.testing.assert_allclose(found.probabilities, fitted[0], atol=1e-4)
 
 
@@ -57,5 +57,5 @@ def test_a_cut_to_max_tokens_hides_later_words_from_the_linear_models(demo_notes
         Source(notes=str(demo_notes)), Task(), "clinical", shared_folder / "demo_data"
     )
     settings = Hyperparameters("sparse_linear", max_tokens=3).resolved()
-    bag = BagOfWords(Material(dataset, dataset.partition(), settings), most_pairs=100)
+    bag = BagOfWords(RunData(dataset, dataset.partition(), settings), most_pairs=100)
     assert set(np.diff(bag.train.features.indptr)) == {5}  # Three words and two pairs.

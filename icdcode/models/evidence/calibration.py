@@ -1,17 +1,12 @@
 """Sets a `BranchMix` on held-out notes."""
 
-from typing import TYPE_CHECKING
-
-import keras
 import numpy as np
 from scipy import optimize, sparse
 from scipy.special import expit, logit
 
 from icdcode.metrics.scored import Scored
+from icdcode.models.contract import Built, TrainingData
 from icdcode.models.evidence.branch_mix import BranchMix
-
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
 FIRST_MIX, LEXICON_ALONE, CONVOLUTION_ALONE = (0.7, 0.3, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
 UNCHANGED = (1.0, 0.0)
@@ -21,13 +16,13 @@ _PULL = 40.0  # Towards the starting values, which a handful of notes should har
 _NOTES_FOR_A_THRESHOLD = 500
 
 
-def calibrate(network: keras.Model, mix: BranchMix, material: "Material") -> None:
+def calibrate(built: Built, mix: BranchMix, data: TrainingData) -> None:
     """Fits the mix by logistic regression on the validation notes."""
     count = mix.count
     scores = []
     for alone in (CONVOLUTION_ALONE, LEXICON_ALONE):
         mix.frequent.assign(alone)
-        scores.append(material.score(network, material.partition.dev))
+        scores.append(data.score(built.network, data.partition.dev, built.untrained))
     both = np.stack([scored.probabilities[:, :count] for scored in scores[::-1]], axis=-1)
     gold = scores[1].gold
     cells = np.nonzero(both.max(axis=-1) > _IN_PLAY)
@@ -41,23 +36,24 @@ def calibrate(network: keras.Model, mix: BranchMix, material: "Material") -> Non
     mix.rare.assign(_regress(np.append(right.data, wrong.data)[:, None], outcomes, UNCHANGED))
 
 
-def held_out(network: keras.Model, mix: BranchMix, material: "Material", dev: Scored) -> Scored:
+def held_out(built: Built, mix: BranchMix, data: TrainingData, dev: Scored) -> Scored:
     """Scores to set the threshold by. Few validation notes are joined by training notes.
 
     Those are scored by the lexicon alone, whose view of them has not seen their labels.
     """
-    train, room = material.partition.train, _NOTES_FOR_A_THRESHOLD - dev.examples
+    train, room = data.partition.train, _NOTES_FOR_A_THRESHOLD - dev.examples
     alpha, beta, _ = mixed = mix.frequent.numpy()
     if room <= 0 or beta > alpha:  # The lexicon alone would not speak for such a mix.
         return dev
     mix.frequent.assign(np.insert(mix.rare.numpy(), 1, 0))
     more = np.sort(np.random.default_rng(0).permutation(train)[:room])
-    scored = material.score(network, more)
+    scored = data.score(built.network, more, built.untrained)
     mix.frequent.assign(mixed)
-    return material.scored(
+    return data.scored(
         np.concatenate([dev.probabilities, scored.probabilities]),
         sparse.vstack([dev.untrained, scored.untrained], "csr"),
-        np.concatenate([np.sort(material.partition.dev), more]),
+        np.concatenate([np.sort(data.partition.dev), more]),
+        built.untrained,
     )
 
 

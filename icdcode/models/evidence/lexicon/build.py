@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import tensorflow as tf
@@ -11,14 +10,12 @@ from scipy import sparse
 from icdcode.codes.catalogue import chapter, is_symptom
 from icdcode.codes.label import Label, category
 from icdcode.layers.stream import CHUNK
+from icdcode.models.contract import TrainingData
 from icdcode.models.evidence.lexicon import descriptions, matching
 from icdcode.models.evidence.lexicon.concepts import glossary
 from icdcode.models.evidence.lexicon.matching import WHOLE, WIDTH
 from icdcode.models.evidence.lexicon.sample import Sample, incidence, read_sample
 from icdcode.models.evidence.lexicon.terms import WEIGHT, Terms, gather_terms, lookup
-
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
 Lexicon = dict[str, np.ndarray]
 
@@ -33,17 +30,17 @@ _NOTES, _LABEL, _CATEGORY, _OVERLAPS, _COINCIDES = range(5)
 _log = logging.getLogger(__name__)
 
 
-def build_lexicon(material: "Material") -> tuple[Lexicon, list[Label]]:
+def build_lexicon(data: TrainingData) -> tuple[Lexicon, list[Label]]:
     """The lexicon in all its views, and the untrained labels that it can reach."""
-    dataset, trained = material.dataset, material.trained
-    words = glossary(material.encode)
-    sample = read_sample(material, words)
+    dataset, trained = data.dataset, data.trained
+    words = glossary(data.encode)
+    sample = read_sample(data, words)
     _log.info("Building the lexicon from %d examples", len(sample.examples))
-    open_to = set(material.labels)
+    open_to = set(data.labels)
     if not dataset.closed:
-        open_to = descriptions.suggestible(material.labels, dataset.task["level"])
-    labels = [*material.labels, *sorted(open_to - set(material.labels))]
-    terms = gather_terms(material, sample, words, labels)
+        open_to = descriptions.suggestible(data.labels, dataset.task["level"])
+    labels = [*data.labels, *sorted(open_to - set(data.labels))]
+    terms = gather_terms(data, sample, words, labels)
 
     categories = np.unique([" ".join(category(x)) for x in labels], return_inverse=True)[1]
     targets = sample.targets.copy()
@@ -73,9 +70,9 @@ def build_lexicon(material: "Material") -> tuple[Lexicon, list[Label]]:
         "term_stems": terms.stems,
         "view_least": least,
     }
-    counts = _count(material, sample, _indexed(lexicon), targets, kin, categories)
+    counts = _count(data, sample, _indexed(lexicon), targets, kin, categories)
 
-    fixed = _fixed_features(terms, labels, material)
+    fixed = _fixed_features(terms, labels, data)
     features = []
     for view in range(len(least)):
         seen = (counts.sum(axis=0) - counts[view]).astype(np.float32)
@@ -125,7 +122,7 @@ def _indexed(lexicon: Lexicon) -> Lexicon:
 
 
 def _count(
-    material: "Material",
+    data: TrainingData,
     sample: Sample,
     lexicon: Lexicon,
     targets: sparse.csr_array,
@@ -136,7 +133,7 @@ def _count(
     tables = {name: tf.constant(table) for name, table in lexicon.items()}
     size = len(lexicon["term_label"])
     counts = np.zeros((sample.folds.max() + 1, size, 3, 5), np.int32)
-    for batch in material.batches(sample.examples):
+    for batch in data.batches(sample.examples):
         words = matching.content_words(tables, batch)
         hits = matching.match(tables, words)
         extent = matching.extent(tables, words, hits)
@@ -189,8 +186,8 @@ def _learnt_features(
     )
 
 
-def _fixed_features(terms: Terms, labels: Sequence[Label], material: "Material") -> np.ndarray:
-    own, weights = material.dataset.descriptions, terms.weights
+def _fixed_features(terms: Terms, labels: Sequence[Label], data: TrainingData) -> np.ndarray:
+    own, weights = data.dataset.descriptions, terms.weights
     facts = np.array([_label_facts(label, descriptions.title(label, own)) for label in labels])
     mass = weights.sum(axis=1)
     named = (terms.named * weights).sum(axis=1) / mass

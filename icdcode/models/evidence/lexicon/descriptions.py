@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from icdcode.codes.catalogue import ancestors, catalogue, describe, synonyms
 from icdcode.codes.label import Label, category
@@ -59,7 +60,9 @@ def names(label: Label, own: Mapping[Label, str]) -> Iterator[tuple[str, int]]:
     return ((_UNSAID.sub(" ", text.lower()), kind) for text, kind in found if text)
 
 
-def known_words(labels: Sequence[Label]) -> list[str]:
+def known_words(
+    labels: Sequence[Label], own: Mapping[Label, str], settings: Mapping[str, Any]
+) -> list[str]:
     """Words of the glossary and the catalogues, which must not be taken for typing errors."""
     texts = glossary_lines()
     for system in {label.system for label in labels}:

@@ -6,16 +6,13 @@ notes of fold f are read with: so the network is trained on what a new note woul
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
+from icdcode.models.contract import TrainingData
 from icdcode.models.evidence.lexicon.concepts import FUNCTION_WORD, concepts_of
 from icdcode.models.evidence.lexicon.matching import Tables
-
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
 MAX_TOKENS = 8_000_000
 _FOLDS, _FOLDS_OF_MANY, _MANY_TOKENS = 10, 4, 2_000_000
@@ -59,11 +56,11 @@ class Sample:
         return (np.arange(self.folds.max() + 1)[:, None] != self.folds).astype(np.float32)
 
 
-def read_sample(material: "Material", glossary: Tables) -> Sample:
-    examples, folds = _choose(material)
+def read_sample(data: TrainingData, glossary: Tables) -> Sample:
+    examples, folds = _choose(data)
     notes, clauses, mentions, owners = [], [], [], []
     done = mentioned = clause = 0
-    for batch in material.batches(examples):
+    for batch in data.batches(examples):
         stems, roots, breaks = (batch[name].ravel() for name in ("stems", "roots", "breaks"))
         owner = np.repeat(batch["owner"], batch["stems"].shape[1])
         words, kept = phrases(glossary, done + owner, stems, roots)
@@ -80,19 +77,19 @@ def read_sample(material: "Material", glossary: Tables) -> Sample:
         done, mentioned = done + len(batch["examples"]), mentioned + len(distinct)
         clause += len(breaks)
     example, label = np.concatenate(owners).T
-    targets = material.targets[examples].astype(np.float32)
+    targets = data.targets[examples].astype(np.float32)
     return Sample(
         examples, folds, targets, _join(notes), np.concatenate(clauses), _join(mentions), label,
         example,
     )  # fmt: skip
 
 
-def _choose(material: "Material") -> tuple[np.ndarray, np.ndarray]:
+def _choose(data: TrainingData) -> tuple[np.ndarray, np.ndarray]:
     """Examples within the budget, such that rare labels keep theirs, and folds by patient."""
-    dataset, partition = material.dataset, material.partition
-    random = np.random.default_rng(material.settings["seed"])
+    dataset, partition = data.dataset, data.partition
+    random = np.random.default_rng(data.settings["seed"])
     examples = random.permutation(np.concatenate([partition.train, partition.dev]))
-    by_label = material.targets[examples].tocsc()
+    by_label = data.targets[examples].tocsc()
     by_label.sort_indices()
     turn = np.arange(by_label.nnz) - np.repeat(by_label.indptr[:-1], np.diff(by_label.indptr))
     soonest = np.full(len(examples), len(examples))

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from icdcode.codes.label import Label
+from icdcode.models.contract import TrainingData
 from icdcode.models.evidence.lexicon import descriptions
 from icdcode.models.evidence.lexicon.concepts import NONE, OTHER_PERSON
 from icdcode.models.evidence.lexicon.matching import WIDTH, Tables
 from icdcode.models.evidence.lexicon.mining import mine
 from icdcode.models.evidence.lexicon.sample import Phrases, Sample, incidence, phrases
-
-if TYPE_CHECKING:
-    from icdcode.training.material import Material
 
 # Columns of `concept_facts`.
 WEIGHT, RARITY, SPECIFICITY, EXPECTED, IN_USE = range(5)
@@ -40,13 +37,13 @@ class Terms:
 
 
 def gather_terms(
-    material: "Material", sample: Sample, glossary: Tables, labels: Sequence[Label]
+    data: TrainingData, sample: Sample, glossary: Tables, labels: Sequence[Label]
 ) -> Terms:
     """`labels` are the trained ones, then any others."""
-    own = material.dataset.descriptions
+    own = data.dataset.descriptions
     rows = [(n, *name) for n, label in enumerate(labels) for name in descriptions.names(label, own)]
     name_label, name_kind = (np.array([row[i] for row in rows], int) for i in (0, 2))
-    encoded, lengths = material.encode(["", *(row[1] for row in rows)])
+    encoded, lengths = data.encode(["", *(row[1] for row in rows)])
     group = np.repeat(np.arange(len(rows)), lengths[1:])
     names = phrases(glossary, group, encoded[:, 1], encoded[:, 2])[0]
 
@@ -56,7 +53,7 @@ def gather_terms(
     in_notes = _concepts_in(sample.words, len(sample.examples), hashes)
     described = incidence(name_label, np.arange(len(rows)), (len(labels), len(rows))) @ in_names
     described.data[:] = 1
-    trained = described[: material.trained]
+    trained = described[: data.trained]
     facts = _concept_facts(in_names, in_notes, trained, sample.targets)
     mined = mine(sample, np.searchsorted(hashes, sample.words.concepts[:, 0]), trained)
 
@@ -68,7 +65,7 @@ def gather_terms(
     found = np.concatenate([_rows(*source, hashes, facts[:, WEIGHT]) for source in sources])
     usable = found[:, 1] != NONE
     # Cut short, a long name is no longer its code's, and no training note would put that right.
-    usable[: len(rows)] &= (np.diff(in_names.indptr) <= WIDTH) | (name_label < material.trained)
+    usable[: len(rows)] &= (np.diff(in_names.indptr) <= WIDTH) | (name_label < data.trained)
     distinct, inverse = np.unique(found[usable], axis=0, return_inverse=True)
     term = np.full(len(found), len(distinct))  # One past the end stands for the unusable.
     term[usable] = inverse

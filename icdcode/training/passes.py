@@ -1,0 +1,53 @@
+"""Passes over chosen examples in their stored order: to read their batches, or to score them."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Scorer
+from icdcode.models.contract import Architecture
+from icdcode.records.dataset import Dataset
+from icdcode.training.batches import Batcher
+from tfrecords import reader, schema
+
+
+class Passes:
+    """Keeps its traced graphs, since validation makes the same pass after every epoch."""
+
+    def __init__(
+        self, dataset: Dataset, batcher: Batcher, architecture: Architecture, words: int
+    ) -> None:
+        self.dataset, self.reading = dataset, batcher.reading
+        self.architecture, self.words = architecture, words
+        self._tokens = _traced(lambda records: batcher.tokens(schema.parse(records)))
+        self._labelled = _traced(lambda records: batcher.labelled(records))
+        self._scorer: Scorer | None = None
+
+    def batches(self, examples: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
+        yield from self._records(examples).map(self._labelled).as_numpy_iterator()
+
+    def probabilities(
+        self, network: keras.Model, examples: np.ndarray, compiled: bool
+    ) -> Iterator[np.ndarray]:
+        """Batch by batch, as prediction would give them."""
+        if self._scorer is None or self._scorer.network is not network:
+            self._scorer = Scorer(network, self.architecture, self.words, self.reading)
+            self._scorer.fast_from_tokens = math.inf
+        if compiled:
+            self._scorer.tabulate()
+        return map(self._scorer.probabilities, map(self._tokens, self._records(examples)))
+
+    def _records(self, examples: np.ndarray) -> tf.data.Dataset:
+        length = self.dataset.lengths[examples].mean() + self.reading.gap + 16
+        size = int(np.clip(BATCH_TOKENS // length, 1, BATCH_EXAMPLES))
+        return reader.in_order(self.dataset.shards, self.dataset.mask(examples)).batch(size)
+
+
+def _traced(function: Callable[[tf.Tensor], Any]) -> Any:
+    return tf.function(
+        function, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
+    )
