@@ -89,3 +89,5 @@ CHAPTERS = {
         "X": "New technology",
     },
 }
+# WHO's chapters begin at the same codes as ICD-10-CM's.
+CHAPTERS["icd10_who"] = CHAPTERS["icd10_diagnosis"]

@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 OTHER = "other"
+CM = "icd10_diagnosis"  # ICD-10-CM, the US clinical modification.
+WHO = "icd10_who"  # The World Health Organization's ICD-10.
 KINDS = ("diagnosis", "procedure")
 
 # What stands before the dot, and what may follow it. A category or other prefix of a full code
@@ -15,7 +17,10 @@ _SHAPES = {
     "icd10_procedure": re.compile(r"([0-9BCDFGHX][0-9A-HJ-NP-Z]{2,6})()"),
 }
 ICD_SYSTEMS = tuple(_SHAPES)
-SYSTEMS = (*ICD_SYSTEMS, OTHER)
+SYSTEMS = (*ICD_SYSTEMS, WHO, OTHER)
+# Countries add a fifth character to WHO's codes, fill short ones with X or a dash, and mark
+# causes and manifestations with a dagger or an asterisk. Only the fifth character is kept.
+_WHO_SHAPE = re.compile(r"([A-Z][0-9]{2})\.?([0-9]{0,2})[X-]?[†+*!]?")
 
 
 class Label(NamedTuple):
@@ -29,7 +34,8 @@ def parse(text: str, system: str) -> Label | None:
     """The label that `text` spells in `system`, dotted and in upper case, or None if none."""
     if system == OTHER:
         return Label(OTHER, text)
-    match = _SHAPES[system].fullmatch(text.strip().upper())
+    shape = _WHO_SHAPE if system == WHO else _SHAPES[system]
+    match = shape.fullmatch(text.strip().upper())
     if not match or (system == "icd9_diagnosis" and len(match[1] + match[2]) > 5):
         return None
     return Label(system, f"{match[1]}.{match[2]}" if match[2] else match[1])
@@ -44,7 +50,7 @@ def category(label: Label) -> Label:
 
 
 def kind_of(system: str) -> str:
-    return system.partition("_")[2]
+    return "diagnosis" if system == WHO else system.partition("_")[2]
 
 
 def revision_of(system: str) -> str:

@@ -1,7 +1,15 @@
 import pytest
 
-from icdcode.codes.catalogue import ancestors, chapter, describe, is_symptom, synonyms
-from icdcode.codes.label import Label
+from icdcode.codes.catalogue import (
+    ancestors,
+    billable,
+    chapter,
+    describe,
+    is_symptom,
+    standing,
+    synonyms,
+)
+from icdcode.codes.label import CM, WHO, Label
 
 
 @pytest.mark.parametrize(
@@ -45,3 +53,31 @@ def test_ancestors_end_with_the_category():
 def test_synonyms_are_inclusion_terms_and_short_titles():
     assert "high blood pressure" in synonyms(Label("icd10_diagnosis", "I10"))
     assert synonyms(Label("icd9_diagnosis", "401.9")) == ["Hypertension NOS"]
+
+
+@pytest.mark.parametrize(
+    ("system", "code", "expected", "complete", "title"),
+    [
+        (CM, "E66.813", "current", True, "Obesity, class 3"),
+        (CM, "W19.XXXA", "current", True, "Unspecified fall, initial encounter"),
+        (CM, "G35", "retired", False, "Multiple sclerosis"),
+        (CM, "M54.5", "retired", False, "Low back pain"),
+        (CM, "E11", "incomplete", False, "Type 2 diabetes mellitus"),
+        (CM, "I10.99", "unknown", False, ""),
+        ("icd9_diagnosis", "038.1", "incomplete", False, "Staphylococcal septicemia"),
+        ("icd9_diagnosis", "276.5", "incomplete", False, "Volume depletion"),
+        ("icd9_diagnosis", "780.6", "incomplete", False, "Fever"),
+        (WHO, "D64.9", "current", True, "Anaemia, unspecified"),
+        (WHO, "S72.00", "current", True, "Fracture of neck of femur"),
+        (WHO, "I50", "incomplete", False, "Heart failure"),
+        ("other", "cats", "current", None, ""),
+    ],
+)
+def test_a_code_is_current_retired_incomplete_or_unknown(system, code, expected, complete, title):
+    label = Label(system, code)
+    assert (standing(label), billable(label), describe(label)) == (expected, complete, title)
+
+
+def test_who_codes_borrow_terms_only_from_a_code_of_the_same_title():
+    assert "high blood pressure" in synonyms(Label(WHO, "I10"))
+    assert synonyms(Label(WHO, "I50.0")) == []
