@@ -11,6 +11,8 @@ class Note:
     id: str
     text: str
     time: str | None = None  # ISO 8601
+    # The text came out of a document, markup or several cells, so the source does not hold it.
+    extracted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,3 +21,6 @@ class Admission:
 
     id: str
     notes: tuple[Note, ...]
+    patient: str | None = None
+    stands_alone: bool = True  # No admission was named: `id` is that of the one note.
+    from_fhir: bool = False  # The ids are those of FHIR resources.
