@@ -19,6 +19,5 @@ __all__ = [
     "load",
 ]
 
-# TensorFlow and Keras read these when first imported, which nothing above does.
+# TensorFlow reads this when first imported, which nothing above does.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ["KERAS_BACKEND"] = "tensorflow"

@@ -18,6 +18,7 @@ from icdcode.storage.errors import InputError
 
 if TYPE_CHECKING:
     from icdcode.inference.coder import Coder
+    from icdcode.records.dataset import Dataset
 
 _log = logging.getLogger(__name__)
 
@@ -59,13 +60,28 @@ def train_model(
     strategy = _strategy(hyper, output)
 
     from icdcode.records.build import prepare
+    from icdcode.records.data_folder import data_folder
     from icdcode.records.dataset import latest_dataset
-    from icdcode.records.summary import render
+    from icdcode.records.digest import inputs_digest
+    from icdcode.training.run import finished_before
 
     rule = MODELS[hyper.model].rule
-    dataset = (
-        latest_dataset(data_dir, rule) if from_prepared else prepare(source, task, rule, data_dir)
-    )
+    if from_prepared:
+        return _train(latest_dataset(data_dir, rule), hyper, output, strategy)
+    with data_folder(output):
+        if run_dir.exists() and not (output.overwrite or output.folds and output.tuned_on):
+            metrics = finished_before(run_dir, inputs_digest(source, task), hyper, output.folds)
+            if metrics:
+                return metrics
+        return _train(prepare(source, task, rule, data_dir), hyper, output, strategy)
+
+
+def _train(
+    dataset: "Dataset", hyper: Hyperparameters, output: Output, strategy: Any
+) -> dict[str, Any]:
+    from icdcode.records.summary import render
+
+    run_dir = output.folders()[0]
     _log.info("%s", render(dataset.summary, hyper.max_tokens))
     if output.folds:
         from icdcode.training.folds import cross_validate

@@ -34,14 +34,18 @@ def main(
     private.check_folder(data_dir, "--data_dir")
 
     from icdcode.records.build import prepare
+    from icdcode.records.data_folder import keep
     from icdcode.records.summary import cut_short, render
 
+    if output.data_dir:
+        keep(data_dir)
     summary = prepare(source, task, MODELS[hyper.model].rule, data_dir, writer).summary
     with private.claim_folder(data_dir, "--data_dir", wait=True):
         path = data_dir / "summary.json"
         stored = json.loads(path.read_bytes())
         private.write_json(path, stored | {"cut_short": cut_short(stored, hyper.max_tokens)})
     print(render(summary, hyper.max_tokens))
+    print(f"\n{data_dir} can be turned back into the notes. Guard it as you would them.")
 
 
 if __name__ == "__main__":

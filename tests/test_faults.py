@@ -8,6 +8,7 @@ import time
 
 import keras
 import numpy as np
+import psutil
 import pytest
 
 import icdcode
@@ -28,8 +29,8 @@ def start(command, *flags, largest_file=None):
     )
 
 
-def kill_soon_after(process, folder, pattern):
-    while not any(folder.glob(pattern)):
+def kill_soon_after(process, happened):
+    while not happened():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.005)
     time.sleep(random.Random(0).uniform(0, 0.2))
@@ -53,7 +54,7 @@ def test_training_that_is_killed_and_then_fills_the_disk_still_ends_with_the_sam
     settings |= {"model": model} | tiny_settings(model)
     flags = [f"--{name}={value}" for name, value in settings.items()]
 
-    kill_soon_after(start("train", *flags), run_dir, "progress/checkpoint.npz")
+    kill_soon_after(start("train", *flags), (run_dir / "progress/checkpoint.npz").exists)
     assert_one_message(start("train", *flags, largest_file=30_000))
     with pytest.raises(InputError, match="has not finished"):
         icdcode.load(run_dir)
@@ -74,5 +75,7 @@ def test_prediction_that_is_killed_or_fills_the_disk_leaves_the_earlier_output(
     flags = [f"--run_dir={trained_run()}", f"--notes={notes}", f"--output={output}"]
     assert_one_message(start("predict", *flags, largest_file=2_000_000))
     assert sorted(tmp_path.iterdir()) == [output, notes]
-    kill_soon_after(start("predict", *flags), tmp_path, ".partial-*")
+    process = start("predict", *flags)
+    kill_soon_after(process, lambda: psutil.Process(process.pid).io_counters().write_chars > 1e6)
+    assert sorted(tmp_path.iterdir()) == [output, notes]
     assert output.read_text() == "earlier"

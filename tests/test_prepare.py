@@ -49,7 +49,6 @@ def test_prepare_writes_records_and_a_summary(flags, tmp_path, capsys):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_kill_leaves_nothing_that_looks_complete(flags, tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED, *flags]).returncode == -signal.SIGKILL
-    assert list(tmp_path.glob(".partial-*"))
     assert_nothing_looks_complete(tmp_path)
     run(flags)
     assert len(latest_dataset(tmp_path, "thesis").split) == 160

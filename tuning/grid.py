@@ -37,10 +37,12 @@ def main(source: Source, labels: Options, grid: Grid, settings: Options, folders
     for cell in cells:
         cell.hyper.files()
 
+    from icdcode.records.data_folder import data_folder
     from tuning.sweep import run_grid
 
-    for text in run_grid(source, task, grid, cells, output):
-        print(text, flush=True)
+    with data_folder(output):
+        for text in run_grid(source, task, grid, cells, output):
+            print(text, flush=True)
 
 
 def _given(group: Options) -> dict[str, Any]:

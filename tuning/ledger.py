@@ -15,7 +15,7 @@ from keras_tuner.engine.trial import Trial
 from tensorboard.plugins.hparams import api as hparams
 
 from icdcode.storage import private
-from icdcode.training.series import FORMAT_VERSION
+from icdcode.storage.formats import read_stored, write_stored
 from tuning.oracle import ExpectedImprovementOracle, Values
 from tuning.space import Dimension
 
@@ -96,8 +96,7 @@ class RecordedOracle(ExpectedImprovementOracle):
             _record(trial) | {"status": trial.status, "worker": workers.get(trial.trial_id)}
             for trial in self.trials.values()
         ]
-        state = {"format_version": FORMAT_VERSION, "exhausted": self.exhausted, "trials": records}
-        private.write_json(self.ledger, state)
+        write_stored(self.ledger, {"exhausted": self.exhausted, "trials": records})
         results = self.results()
         private.write_json(self.run_dir / "trials.json", results)
         if results:
@@ -105,7 +104,7 @@ class RecordedOracle(ExpectedImprovementOracle):
 
     def reload(self) -> None:
         remedy = "Add --overwrite to start again."
-        state = private.read_json(self.ledger, FORMAT_VERSION, remedy)
+        state = read_stored(self.ledger, "ledger", remedy)
         self.exhausted = state["exhausted"]
         for index, record in enumerate(state["trials"]):
             trial_id = f"{index:0{len(str(self.max_trials))}}"

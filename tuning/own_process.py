@@ -13,6 +13,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+from icdcode.config.quiet import take_over_process
 from icdcode.storage.errors import InputError
 
 
@@ -41,6 +42,7 @@ def call_in_own_process(function: Callable[[], Any]) -> Any:
 
 def _answer(function: Callable[[], Any], sender: Connection, level: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller reports it, and ends this process.
+    take_over_process()
     threading.Thread(target=_end_with_caller, daemon=True).start()
     logger = logging.getLogger("icdcode")
     logger.addHandler(logging.StreamHandler())

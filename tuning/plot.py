@@ -42,4 +42,4 @@ def write_plot(path: Path, results: Results) -> None:
     panels[1, 0].set_ylim(bottom=0)
     figure.legend(legend.values(), legend.keys(), loc="outside right upper")
     with private.whole_file(path) as scratch:
-        figure.savefig(scratch, dpi=120)
+        figure.savefig(scratch, format="png", dpi=120)

@@ -45,9 +45,11 @@ def main(
     if role.address and output.overwrite:
         raise InputError("A chief and workers cannot use --overwrite. Give a new --run_dir.")
 
+    from icdcode.records.data_folder import data_folder
     from tuning.trials import run_search
 
-    print(run_search(source, task, hyper, space, search.max_trials, output, role))
+    with data_folder(output):
+        print(run_search(source, task, hyper, space, search.max_trials, output, role))
 
 
 if __name__ == "__main__":

@@ -54,9 +54,10 @@ def run_grid(
         return
 
     beside_thesis = source.format() == "mimic3" and task.top == thesis.TOP
+    identity = {"data": {"notes": first.corpus_digest}}
     found: Results = {}
     expected = taken = 0.0
-    with claim_series(run_dir, "grid", {"data": first.corpus_digest}, _OUTPUTS, output.overwrite):
+    with claim_series(run_dir, "grid", identity, _OUTPUTS, output.overwrite):
         # Finished cells go first, so that changed settings are refused before any new work.
         for cell in [*done, *costs]:
             _log.info("Cell %d of %d: %s", len(found) + 1, len(cells), cell.name)

@@ -12,7 +12,8 @@ from icdcode.corpus.source import Source, Task
 from icdcode.records.build import prepare
 from icdcode.storage import private
 from icdcode.training.folds import SYNTHETIC
-from icdcode.training.run import identity_of, train_run
+from icdcode.training.identity import identity_of
+from icdcode.training.run import train_run
 from tuning.role import Role
 from tuning.space import Dimension, with_values
 

@@ -15,6 +15,7 @@ from typing import Any
 from absl import flags
 
 from icdcode.config.options import Options
+from icdcode.config.quiet import take_over_process
 from icdcode.storage.errors import InputError
 
 _DEFINE: dict[type, Callable[..., Any]] = {
@@ -29,7 +30,10 @@ _DEFINE: dict[type, Callable[..., Any]] = {
 def run(doc: str | None, main: Callable[..., None], *groups: type[Options]) -> None:
     """Parses the command line into one instance of each group, and calls `main` with them."""
     os.umask(0o077)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that scratch files are removed.
+    take_over_process()
+    for stop in [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP")]:
+        if signal.getsignal(stop) is not signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))  # Tidies up on the way.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     log = logging.StreamHandler()

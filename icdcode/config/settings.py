@@ -78,7 +78,9 @@ class Output(Options):
     """The run."""
 
     run_dir: str = option("", "Folder for the model, its metrics and TensorBoard's logs.")
-    data_dir: str = option("", "Folder for prepared notes. Default: the run's name plus .data.")
+    data_dir: str = option(
+        "", "Keeps prepared notes here. Without it, they are deleted when the run has finished."
+    )
     overwrite: bool = option(False, "Replaces a run that had other data or settings.")
     folds: int = option(0, "Cross-validates over this many folds, by patient.", low=0, high=100)
     tuned_on: str = option("", "Set by best.flags: a digest of the notes that a search saw.")

@@ -9,8 +9,8 @@ from typing import Any
 from icdcode.codes.label import Label
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
+from icdcode.storage.formats import FORMAT_VERSION, read_stored, write_stored
 
-FORMAT_VERSION = 1
 RUN, MODEL, VOCABULARY = "run.json", "model.keras", "vocabulary.npz"
 METRICS, SCORES, TENSORBOARD, PROGRESS = "metrics.json", "scores.npz", "tensorboard", "progress"
 REMEDY = "Restore it from a copy, or train again with --overwrite."
@@ -30,6 +30,7 @@ class RunInfo:
     corpus_digest: str
     identity: dict[str, Any]  # What a repeated command must match.
     checksums: dict[str, str]
+    format_version: int = FORMAT_VERSION  # The one that the folder was written in.
 
     @property
     def level(self) -> str:
@@ -42,7 +43,7 @@ class RunInfo:
 
 def write_run(run_dir: Path, run: RunInfo) -> None:
     fields = {field.name: getattr(run, field.name) for field in dataclasses.fields(run)}
-    private.write_json(run_dir / RUN, {"format_version": FORMAT_VERSION} | fields)
+    write_stored(run_dir / RUN, fields)
 
 
 def read_run(run_dir: str | Path) -> RunInfo:
@@ -50,8 +51,7 @@ def read_run(run_dir: str | Path) -> RunInfo:
     folder = Path(run_dir).expanduser()
     if not (folder / RUN).is_file():
         raise InputError(_why_no_model(folder))
-    stored = private.read_json(folder / RUN, FORMAT_VERSION, REMEDY)
-    del stored["format_version"]
+    stored = read_stored(folder / RUN, "run", REMEDY)
     try:
         stored["labels"] = list(map(Label._make, stored["labels"]))
         run = RunInfo(**stored)

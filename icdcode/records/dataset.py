@@ -11,11 +11,11 @@ from icdcode.codes.label import Label
 from icdcode.corpus.splits import Partition
 from icdcode.storage.arrays import read_arrays
 from icdcode.storage.errors import InputError
-from icdcode.storage.private import read_json
+from icdcode.storage.formats import read_stored
 from icdcode.text.rules import TokenRule
 
-FORMAT_VERSION = 1
 MANIFEST, INDEX = "dataset.json", "index.npz"
+SUMMARY, VECTORS = "summary.json", "vectors"  # Beside the subfolders of a data folder.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,8 @@ class Dataset:
     synthetic: bool
     has_patients: bool
     format: str
-    inputs_digest: str  # Of the files that were read.
+    inputs_digest: str  # Of the files that were read, and the flags.
+    reader_digest: str  # Of the code and the rule that read them.
     corpus_digest: str  # Of the notes, whatever the file, rule or task.
     text_digest: str  # Of the tokens.
     fingerprint: str  # Of all that training reads.
@@ -58,11 +59,11 @@ def remedy(folder: Path) -> str:
 
 
 def open_dataset(folder: Path) -> Dataset:
-    stored = read_json(folder / MANIFEST, FORMAT_VERSION, remedy(folder))
+    stored = read_stored(folder / MANIFEST, "dataset", remedy(folder))
     for name, size in (stored["shards"] | stored["unlabelled_shards"]).items():
         if not (folder / name).is_file() or (folder / name).stat().st_size != size:
             raise InputError(f"{folder / name} is damaged or missing. {remedy(folder)}")
-    index = read_arrays(folder / INDEX, remedy(folder))
+    index = read_arrays(folder / INDEX, remedy(folder), "index")
     labels = [Label(*label) for label in stored["labels"]]
     targets = (np.ones(len(index["indices"]), bool), index["indices"], index["indptr"])
     del stored["format_version"]
@@ -81,12 +82,10 @@ def open_dataset(folder: Path) -> Dataset:
 
 def latest_dataset(data_dir: Path, rule: str) -> Dataset:
     """What was last prepared in a data folder, which must have this token rule."""
-    summary = data_dir / "summary.json"
+    summary = data_dir / SUMMARY
     if not summary.is_file():
         raise InputError(f"{data_dir} holds no prepared notes. Give --notes.")
-    dataset = open_dataset(
-        data_dir / read_json(summary, FORMAT_VERSION, remedy(summary))["records"]
-    )
+    dataset = open_dataset(data_dir / read_stored(summary, "summary", remedy(summary))["records"])
     if dataset.rule.name != rule:
         raise InputError(f"{data_dir} was prepared for a model with other tokens. Give --notes.")
     return dataset

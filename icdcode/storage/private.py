@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +11,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from icdcode.storage.errors import InputError
+from icdcode.storage.scratch import PARTIAL, is_scratch, scratch_file
 
+MARK = ".icdcode"  # In every folder that icdcode has claimed.
 FOLDER_FILES = {".gitignore", ".lock"}
 
 
@@ -31,7 +31,7 @@ def check_folder(path: Path, flag: str) -> None:
     if path.is_file():
         raise InputError(f"{path} is a file. Give {flag} a folder.")
     names = {entry.name for entry in path.iterdir()} if path.exists() else set()
-    if names - FOLDER_FILES and not names & {".icdcode", "run.json"}:
+    if names - FOLDER_FILES and not names & {MARK, "run.json"}:
         raise InputError(f"{path} holds other files. Give {flag} a new or empty folder.")
 
 
@@ -40,7 +40,7 @@ def claim_folder(path: Path, flag: str, wait: bool = False) -> Iterator[Path]:
     """Holds an output folder for this process alone."""
     check_folder(path, flag)
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (path / ".icdcode").touch(mode=0o600)
+    (path / MARK).touch(mode=0o600)
     lock = FileLock(make_folder(path) / ".lock", timeout=-1 if wait else 0, mode=0o600)
     try:
         lock.acquire()
@@ -49,7 +49,7 @@ def claim_folder(path: Path, flag: str, wait: bool = False) -> Iterator[Path]:
             f"Another process is writing to {path}. Wait for it, or give {flag} another folder."
         ) from None
     try:
-        for left in path.glob(".partial-*"):  # By a process that was killed.
+        for left in path.glob(f"{PARTIAL}*"):  # Left by a power cut, for instance.
             shutil.rmtree(left) if left.is_dir() else left.unlink()
         yield path
     finally:
@@ -60,20 +60,14 @@ def claim_folder(path: Path, flag: str, wait: bool = False) -> Iterator[Path]:
 def whole_file(path: Path) -> Iterator[Path]:
     """Yields a scratch path to write, which takes the place of `path` only on success."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(prefix=".partial-", suffix=path.suffix, dir=path.parent)
-    os.close(handle)
-    scratch = Path(name)
     try:
-        yield scratch
-        scratch.chmod(0o600)
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with scratch_file(path) as scratch:
+            yield scratch
     except OSError as error:
-        error.filename = error.filename or str(path)  # A failed write does not say where.
+        # A failed write does not say where, and the scratch path would mean nothing to a user.
+        if not error.filename or is_scratch(str(error.filename)):
+            error.filename, error.filename2 = str(path), None
         raise
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -83,21 +77,6 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
-
-
-def read_json(path: Path, version: int, remedy: str) -> dict[str, Any]:
-    """Reads a stored JSON object that must carry this `format_version`."""
-    try:
-        stored: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-        found = stored["format_version"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged. {remedy}") from None
-    if found != version:
-        raise InputError(
-            f"{path} has format version {found}, and this icdcode reads version {version}. "
-            "Upgrade icdcode."
-        )
-    return stored
 
 
 def file_digest(path: Path) -> str:

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from icdcode.storage.arrays import read_arrays, write_arrays
-from icdcode.storage.errors import InputError
 
-FORMAT_VERSION = 1
 _REMEDY = "Add --overwrite to train from the start."
 
 
@@ -24,18 +22,16 @@ class Checkpoint:
     improved_epoch: int = 0  # The last to improve by enough to renew patience.
     history: list[dict[str, Any]] = field(default_factory=list)
     best: list[np.ndarray] = field(default_factory=list)  # The best epoch's weights.
-    variables: list[np.ndarray] = field(default_factory=list)  # Weights and optimiser state now.
+    variables: list[np.ndarray] = field(default_factory=list)  # All weights and optimiser state.
 
     def save(self, path: Path) -> None:
         plain = {name: value for name, value in vars(self).items() if name not in _ARRAYS}
         arrays = {f"{name}_{i}": x for name in _ARRAYS for i, x in enumerate(getattr(self, name))}
-        write_arrays(path, arrays | {"format_version": FORMAT_VERSION, "plain": json.dumps(plain)})
+        write_arrays(path, arrays | {"plain": json.dumps(plain)})
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         stored = read_arrays(path, _REMEDY)
-        if stored.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"{path} is from another version of icdcode. {_REMEDY}")
         arrays: dict[str, Any] = {
             name: [x for key, x in stored.items() if key.startswith(f"{name}_")] for name in _ARRAYS
         }

@@ -15,6 +15,7 @@ from icdcode.codes.label import Label
 from icdcode.config.models import MODELS
 from icdcode.corpus.splits import Partition
 from icdcode.inference import run_folder
+from icdcode.inference.model_files import save_model_files
 from icdcode.inference.run_folder import MODEL, VOCABULARY, RunInfo
 from icdcode.metrics.figures import measure
 from icdcode.metrics.thresholds import choose_threshold, precision_curve
@@ -23,7 +24,7 @@ from icdcode.models.label_weights import label_weights
 from icdcode.records.dataset import Dataset
 from icdcode.reports.run_report import write_results
 from icdcode.storage import private
-from icdcode.storage.arrays import write_arrays
+from icdcode.storage.formats import FORMAT_VERSION
 from icdcode.training import loop
 from icdcode.training.board import Board
 from icdcode.training.checkpoint import Checkpoint
@@ -73,7 +74,7 @@ def fit_and_save(
     if len(partition.test):
         scores["test"] = data.score(finished.network, partition.test, built.untrained)
     metrics = {
-        "format_version": run_folder.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "model": settings["model"],
         "settings": dict(data.settings),
         "synthetic": dataset.synthetic,
@@ -115,8 +116,7 @@ def save_model(
 ) -> RunInfo:
     """Writes all three files aside first, so that a full disk spares a model already there."""
     staging, dataset = run_dir / run_folder.PROGRESS, data.dataset
-    finished.network.save(staging / MODEL)
-    write_arrays(staging / VOCABULARY, data.vocabulary.to_arrays(), compress=True)
+    save_model_files(staging, finished.network, data.vocabulary)
     labels = [*data.labels, *untrained]
     run = RunInfo(
         model=data.settings["model"],

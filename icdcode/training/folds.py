@@ -10,8 +10,10 @@ from icdcode.config.settings import Hyperparameters
 from icdcode.corpus import splits
 from icdcode.records.dataset import Dataset
 from icdcode.storage import private
-from icdcode.training.run import identity_of, train_run
-from icdcode.training.series import FORMAT_VERSION, claim_series
+from icdcode.storage.formats import FORMAT_VERSION, read_stored
+from icdcode.training.identity import identity_of
+from icdcode.training.run import train_run
+from icdcode.training.series import claim_series
 
 HEADLINES = {
     "micro_f1": "Micro-F1",
@@ -48,7 +50,7 @@ def cross_validate(
     outputs = [result.name, _FOLDS]
     with claim_series(run_dir, "folds", settings, outputs, overwrite):
         if result.exists():
-            metrics = private.read_json(result, FORMAT_VERSION, "Delete it and run again.")
+            metrics = read_stored(result, "folds", "Delete it and run again.")
         else:
             runs = []
             for number, partition in enumerate(partitions, 1):

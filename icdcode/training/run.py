@@ -1,26 +1,29 @@
 """One run in its folder: refuses, resumes or starts it, before TensorFlow loads."""
 
-import hashlib
-import json
 import logging
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from icdcode.config.quiet import import_tensorflow
 from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.splits import Partition
 from icdcode.inference import run_folder
-from icdcode.inference.run_folder import FORMAT_VERSION, METRICS, PROGRESS, RUN
+from icdcode.inference.run_folder import METRICS, PROGRESS, RUN
 from icdcode.records.dataset import Dataset, remedy
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
+from icdcode.storage.formats import read_stored, write_stored
+from icdcode.training.identity import (
+    REMEDY,
+    changed_settings,
+    identity_of,
+    require_same,
+    settings_of,
+)
 
 _STARTED = "started.json"
-_REMEDY = "Give --run_dir a new folder, or add --overwrite to replace it."
 
 _log = logging.getLogger(__name__)
 
@@ -41,22 +44,23 @@ def train_run(
     chief writes, and the others return nothing.
     """
     identity = identity_of(dataset, partition, hyper)
-    chief = (
-        strategy is None or strategy.cluster_resolver is None or strategy.extended.should_checkpoint
-    )
+    chief = strategy is None or _is_chief(strategy)
     progress = run_dir / PROGRESS
     with private.claim_folder(run_dir, "--run_dir") if chief else nullcontext():
-        resume = (progress / _STARTED).exists() and not overwrite
-        if resume:
-            started = private.read_json(progress / _STARTED, FORMAT_VERSION, _REMEDY)
+        started = None if overwrite else _started(run_dir)
+        resume = bool(started and started["identity"])
+        if started and resume:
             require_same(f"The unfinished run in {run_dir}", started["identity"], identity)
-        elif (run_dir / RUN).exists() and not overwrite:
-            require_same(
-                f"The finished run in {run_dir}", run_folder.read_run(run_dir).identity, identity
-            )
-            _log.info("%s is already trained on these notes with these settings.", run_dir)
-            return private.read_json(run_dir / METRICS, FORMAT_VERSION, run_folder.REMEDY)
+        elif (run_dir / RUN).exists() and not (started or overwrite):
+            stored = run_folder.read_run(run_dir).identity
+            require_same(f"The finished run in {run_dir}", stored, identity)
+            return _results(run_dir)
         elif chief:
+            if started:
+                _log.warning(
+                    "An earlier icdcode began this run, and its checkpoint holds words that can "
+                    "name a patient. Training starts again."
+                )
             _start(run_dir, identity)
 
         import_tensorflow()
@@ -82,6 +86,35 @@ def train_run(
         return metrics
 
 
+def finished_before(
+    run_dir: Path, inputs: str, hyper: Hyperparameters, folds: int
+) -> dict[str, Any] | None:
+    """The results, if this very command has finished here. It needs no prepared notes to tell."""
+    record = run_dir / ("folds.json" if folds else RUN)
+    if not (inputs and record.exists() and (run_dir / METRICS).exists()) or _started(run_dir):
+        return None
+    if folds:
+        stored = read_stored(record, "series", REMEDY)["settings"]
+    else:
+        stored = run_folder.read_run(run_dir).identity
+    changed = changed_settings(stored, settings_of(hyper) | {"folds": folds})
+    return _results(run_dir) if stored.get("inputs") == inputs and not changed else None
+
+
+def _results(run_dir: Path) -> dict[str, Any]:
+    _log.info("%s is already trained on these notes with these settings.", run_dir)
+    return read_stored(run_dir / METRICS, "metrics", run_folder.REMEDY)
+
+
+def _started(run_dir: Path) -> dict[str, Any] | None:
+    path = run_dir / PROGRESS / _STARTED
+    return read_stored(path, "started", REMEDY) if path.exists() else None
+
+
+def _is_chief(strategy: Any) -> bool:
+    return strategy.cluster_resolver is None or strategy.extended.should_checkpoint
+
+
 def _start(run_dir: Path, identity: dict[str, Any]) -> None:
     ours = any((run_dir / name).exists() for name in (RUN, PROGRESS, run_folder.MODEL))
     if not ours and any(not entry.name.startswith(".") for entry in run_dir.iterdir()):
@@ -90,21 +123,4 @@ def _start(run_dir: Path, identity: dict[str, Any]) -> None:
         )
     for name in (PROGRESS, run_folder.TENSORBOARD):
         shutil.rmtree(run_dir / name, ignore_errors=True)
-    started = {"format_version": FORMAT_VERSION, "identity": identity}
-    private.write_json(run_dir / PROGRESS / _STARTED, started)
-
-
-def identity_of(dataset: Dataset, partition: Partition, hyper: Hyperparameters) -> dict[str, Any]:
-    settings = hyper.resolved()
-    for name, path in hyper.files().items():
-        settings[name] = private.file_digest(path)
-    parts = (partition.train, [-1], partition.dev, [-1], partition.test)
-    split = hashlib.sha256(np.concatenate(parts).astype(np.int64).tobytes()).hexdigest()
-    return json.loads(json.dumps(settings | {"data": dataset.fingerprint + split}))
-
-
-def require_same(what: str, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    changed = [name for name in stored | wanted if stored.get(name) != wanted.get(name)]
-    if changed:
-        names = ", ".join("notes, codes or splits" if x == "data" else f"--{x}" for x in changed)
-        raise InputError(f"{what} had different {names}. {_REMEDY}")
+    write_stored(run_dir / PROGRESS / _STARTED, {"identity": identity})

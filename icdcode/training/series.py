@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from icdcode.inference.run_folder import RUN
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
-from icdcode.training.run import require_same
-
-FORMAT_VERSION = 1
+from icdcode.storage.formats import read_stored, write_stored
+from icdcode.training.identity import require_same
 
 
 @contextmanager
@@ -34,13 +34,15 @@ def claim_series(
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         else:
             check_series(run_dir, kind, settings)
-        private.write_json(record, {"format_version": FORMAT_VERSION, "settings": settings})
+        write_stored(record, {"settings": settings})
         yield
 
 
 def check_series(run_dir: Path, kind: str, settings: dict[str, Any]) -> None:
     """Refuses to add to a series whose results came from other data or settings."""
     remedy = "Give --run_dir a new folder, or add --overwrite to start again."
-    stored = private.read_json(run_dir / f"{kind}.json", FORMAT_VERSION, remedy)["settings"]
+    stored = read_stored(run_dir / f"{kind}.json", "series", remedy)["settings"]
+    if inner := min(run_dir.glob(f"*/{RUN}"), default=None):  # It may know more of the data.
+        stored["data"] = read_stored(inner, "run", remedy)["identity"]["data"] | stored["data"]
     wanted = json.loads(json.dumps(settings))
     require_same(f"The work in {run_dir}", stored, wanted)

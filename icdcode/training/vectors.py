@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from filelock import FileLock
 
-from icdcode.records.dataset import Dataset
+from icdcode.records.dataset import VECTORS, Dataset
 from icdcode.storage import private
 from icdcode.storage.arrays import read_arrays, write_arrays
 from icdcode.storage.errors import InputError
@@ -27,7 +27,7 @@ def trained_vectors(
     """
     key = hashlib.sha256(f"{dataset.text_digest} {size}".encode())
     key.update(np.sort(train).astype(np.int64).tobytes() + numbers.tobytes())
-    folder = private.make_folder(dataset.folder.parent / "vectors")
+    folder = private.make_folder(dataset.folder.parent / VECTORS)
     path = folder / f"{kind}-{dimensions}-{key.hexdigest()[:16]}.npz"
     with FileLock(path.with_suffix(".lock"), mode=0o600):
         if not path.exists():

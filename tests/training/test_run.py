@@ -171,7 +171,13 @@ def test_no_planted_name_or_record_number_reaches_the_run_or_the_log(
     run_dir = tmp_path / "run"
     flags = tiny_settings(model) | ({"epochs": 1} if MODELS[model].neural else {})
     with caplog.at_level(logging.INFO):
-        icdcode.fit(notes=tmp_path / "notes.jsonl", model=model, run_dir=run_dir, **flags)
+        icdcode.fit(
+            notes=tmp_path / "notes.jsonl",
+            model=model,
+            run_dir=run_dir,
+            data_dir=tmp_path / "run.data",
+            **flags,
+        )
 
     for folder in (run_dir, tmp_path / "run.data"):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700

@@ -1,0 +1,40 @@
+"""The JSON files of runs, series of runs and prepared data."""
+
+from typing import Any
+
+_DIGEST = 64  # Characters of a SHA-256.
+
+
+def run(stored: dict[str, Any]) -> dict[str, Any]:
+    """`run.json`."""
+    task, identity = stored["task"], _identity(stored["identity"])
+    identity["data"] |= {
+        "notes": stored["corpus_digest"],
+        "labels": [task[name] for name in ("level", "top", "min_count", "require_label")],
+    }
+    return stored | {"identity": identity}
+
+
+def started(stored: dict[str, Any]) -> dict[str, Any]:
+    """An unfinished run cannot go on, since its checkpoint has learnt words that name patients."""
+    return stored | {"identity": None}
+
+
+def series(stored: dict[str, Any]) -> dict[str, Any]:
+    """`search.json`, `folds.json` and `grid.json`."""
+    return stored | {"settings": _identity(stored["settings"])}
+
+
+def dataset(stored: dict[str, Any]) -> dict[str, Any]:
+    """`dataset.json`. With no reader on record, it is never taken for a cache of the notes."""
+    return stored | {"reader_digest": ""}
+
+
+def _identity(identity: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 joined a digest of the tokens to one of the split; a grid had one of the notes.
+
+    The first is dropped, because the same notes now give other tokens.
+    """
+    digests = identity.get("data", "")
+    data = {"notes": digests} if len(digests) == _DIGEST else {"split": digests[_DIGEST:]}
+    return identity | {"data": data}
