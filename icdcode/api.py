@@ -1,16 +1,18 @@
 """The library calls behind the commands. Each checks its input before TensorFlow loads."""
 
 import dataclasses
+import json
 import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icdcode.config.choice import ModelChoice
+from icdcode.config.cli import from_keywords
 from icdcode.config.models import MODELS
-from icdcode.config.options import from_keywords
 from icdcode.config.quiet import import_tensorflow
 from icdcode.config.settings import Hyperparameters, Output
+from icdcode.corpus.in_memory import as_file
 from icdcode.corpus.source import Source, Task
 from icdcode.inference.run_folder import read_run
 from icdcode.storage import private
@@ -41,8 +43,13 @@ def load(
 
 
 def fit(**flags: Any) -> dict[str, Any]:
-    """`icdcode.train` from Python, with its flags as keywords. Returns `metrics.json`'s content."""
-    return train_model(*from_keywords(flags, Source, Task, Hyperparameters, Output))
+    """`icdcode.train` from Python, with its flags as keywords. Returns `metrics.json`'s content.
+
+    `notes` may also be dicts, as in JSON Lines, or a pandas or polars data frame.
+    """
+    with as_file(flags.get("notes")) as notes:
+        groups = Source, Task, Hyperparameters, Output
+        return train_model(*from_keywords(flags | {"notes": notes}, *groups))
 
 
 def train_model(
@@ -57,6 +64,9 @@ def train_model(
     if not from_prepared:
         source.check()
         task.check()
+    if (role := _cluster_role()) in ("evaluator", "ps"):
+        _log.info("TF_CONFIG gives this process the role of %s, which has nothing to do.", role)
+        return {}
     strategy = _strategy(hyper, output)
 
     from icdcode.records.build import prepare
@@ -73,7 +83,9 @@ def train_model(
             metrics = finished_before(run_dir, inputs_digest(source, task), hyper, output.folds)
             if metrics:
                 return metrics
-        return _train(prepare(source, task, rule, data_dir), hyper, output, strategy)
+        return _train(
+            prepare(source, task, rule, data_dir, code_set=hyper.code_set), hyper, output, strategy
+        )
 
 
 def _train(
@@ -101,6 +113,14 @@ def _train(
     return train_run(
         dataset, partition, hyper, run_dir, overwrite=output.overwrite, strategy=strategy
     )
+
+
+def _cluster_role() -> str:
+    """TensorFlow would take an evaluator for a second chief, and let it write the run."""
+    try:
+        return str(json.loads(os.environ["TF_CONFIG"])["task"]["type"])
+    except (ValueError, KeyError, TypeError):
+        return "chief"  # There is no cluster, or TensorFlow will say what is wrong with it.
 
 
 def _strategy(hyper: Hyperparameters, output: Output) -> Any:

@@ -39,7 +39,9 @@ def main(
 
     if output.data_dir:
         keep(data_dir)
-    summary = prepare(source, task, MODELS[hyper.model].rule, data_dir, writer).summary
+    summary = prepare(
+        source, task, MODELS[hyper.model].rule, data_dir, writer, hyper.code_set
+    ).summary
     with private.claim_folder(data_dir, "--data_dir", wait=True):
         path = data_dir / "summary.json"
         stored = json.loads(path.read_bytes())

@@ -70,7 +70,9 @@ def plan(grid: Grid, shared: dict[str, Any]) -> list[Cell]:
     unused = set(shared)
     for model in grid.model:
         base, tuned_on = own.get(model, (Hyperparameters(model=model), ""))
-        usable = {name: value for name, value in shared.items() if name in base.resolved()}
+        usable = {
+            name: value for name, value in shared.items() if name in {*base.resolved(), "code_set"}
+        }
         unused -= set(usable)
         models[model] = dataclasses.replace(base, **usable), tuned_on
     if unused:

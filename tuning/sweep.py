@@ -34,7 +34,13 @@ def run_grid(
 
     @functools.cache
     def prepared(level: str, rule: str) -> Dataset:
-        return prepare(source, dataclasses.replace(task, level=level), rule, data_dir)
+        return prepare(
+            source,
+            dataclasses.replace(task, level=level),
+            rule,
+            data_dir,
+            code_set=cells[0].hyper.code_set,
+        )
 
     def dataset(cell: Cell) -> Dataset:
         return prepared(cell.level, MODELS[cell.hyper.model].rule)

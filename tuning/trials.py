@@ -31,7 +31,7 @@ def run_search(
 ) -> str:
     """Plays this process's role in the search, and returns a summary for the user."""
     run_dir, data_dir = output.folders()
-    dataset = prepare(source, task, MODELS[hyper.model].rule, data_dir)
+    dataset = prepare(source, task, MODELS[hyper.model].rule, data_dir, code_set=hyper.code_set)
     partition = dataset.partition()
     partition = partition._replace(test=partition.test[:0])
     settings = identity_of(dataset, partition, hyper)

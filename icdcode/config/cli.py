@@ -1,15 +1,17 @@
 """What every command shares: absl flags in, frozen settings out, and one message for a mistake."""
 
+import csv
 import dataclasses
 import io
 import logging
+import numbers
 import os
 import signal
 import sys
 import textwrap
 import types
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from absl import flags
@@ -83,6 +85,24 @@ def parse(arguments: Sequence[str], *groups: type[Options]) -> list[Any]:
         )
         for group in groups
     ]
+
+
+def from_keywords(keywords: Mapping[str, Any], *groups: type[Options]) -> list[Any]:
+    """Parses Python's keywords as the flags that they stand for, so that mistakes read the same."""
+    fields = {field.name: field for group in groups for field in dataclasses.fields(group)}
+    arguments = []
+    for name, value in keywords.items():
+        if name not in fields:
+            raise InputError(f"There is no setting {name!r}. See icdcode.train's --help.")
+        if isinstance(value, list | tuple) and _kind(fields[name])[0] is tuple:
+            row = io.StringIO()  # Quoted as absl expects, since an item may hold a comma.
+            csv.writer(row, lineterminator="").writerow(value)
+            arguments.append(f"--{name}={row.getvalue()}")
+        elif isinstance(value, str | os.PathLike | numbers.Number):
+            arguments.append(f"--{name}={value}")
+        elif value is not None:
+            raise InputError(f"--{name} cannot be a {type(value).__name__}. See --help.")
+    return parse(arguments, *groups)
 
 
 def _kind(field: dataclasses.Field[Any]) -> tuple[Any, Any]:

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any
 
 from icdcode.storage.errors import InputError
@@ -45,24 +44,6 @@ class Options:
                 text = ",".join(map(str, value)) if isinstance(value, tuple) else value
                 lines.append(f"--{field.name}={text}")
         return lines
-
-
-def from_keywords(keywords: dict[str, Any], *groups: type[Options]) -> list[Any]:
-    """One instance of each group. A path may stand for a string, and a list or item for a tuple."""
-    left, made = dict(keywords), []
-    for group in groups:
-        own = {}
-        for field in dataclasses.fields(group):
-            if (value := left.pop(field.name, None)) is None:
-                continue
-            value = str(value) if isinstance(value, PurePath) else value
-            if "tuple" in str(field.type) and not isinstance(value, list | tuple):
-                value = value.split(",") if isinstance(value, str) else [value]
-            own[field.name] = tuple(value) if isinstance(value, list) else value
-        made.append(group(**own))
-    if left:
-        raise InputError(f"There is no setting {next(iter(left))!r}. See icdcode.train's --help.")
-    return made
 
 
 def _check(

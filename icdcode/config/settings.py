@@ -42,6 +42,9 @@ class Hyperparameters(Options):
     constants: tuple[str, ...] | None = option(
         None, "Changes constants of evidence_cnn, as in reach=6,mining=false."
     )
+    code_set: str | None = option(
+        None, "A folder or zip of the CDC's ICD-10-CM files for another year, which the run keeps."
+    )
     max_tokens: int = option(0, "Cuts training notes to this many tokens; 0 cuts none.", low=0)
     target_precision: float | None = option(
         None, "Sets the threshold for this precision, in place of the best F1.", low=0.01, high=1
@@ -50,7 +53,7 @@ class Hyperparameters(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        usable = {"target_precision", *MODELS[self.model].defaults}
+        usable = {"target_precision", "code_set", *MODELS[self.model].defaults}
         for field in dataclasses.fields(self):
             given = field.default is None and getattr(self, field.name) is not None
             if given and field.name not in usable:
@@ -65,6 +68,10 @@ class Hyperparameters(Options):
         for name, path in files.items():
             if not path.is_file():
                 raise InputError(f"{path} does not exist. Check --{name}.")
+        if self.code_set:
+            files["code_set"] = Path(self.code_set).expanduser()
+            if not files["code_set"].exists():
+                raise InputError(f"{self.code_set} does not exist. Check --code_set.")
         return files
 
     def resolved(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from icdcode.storage.formats import FORMAT_VERSION, read_stored, write_stored
 
 RUN, MODEL, VOCABULARY = "run.json", "model.keras", "vocabulary.npz"
 METRICS, SCORES, TENSORBOARD, PROGRESS = "metrics.json", "scores.npz", "tensorboard", "progress"
+CODE_SET = "code_set.json.gz"  # Only in a run that was trained with --code_set.
 REMEDY = "Restore it from a copy, or train again with --overwrite."
 
 
@@ -30,6 +31,7 @@ class RunInfo:
     corpus_digest: str
     identity: dict[str, Any]  # What a repeated command must match.
     checksums: dict[str, str]
+    code_set: str | None = None  # The release of the codes, as a year or as "2026-04".
     format_version: int = FORMAT_VERSION  # The one that the folder was written in.
 
     @property

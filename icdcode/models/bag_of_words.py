@@ -12,9 +12,8 @@ from icdcode.layers.pooling import LOWEST
 from icdcode.layers.stream import Tensors
 from icdcode.layers.tf_idf import NO_PAIR, TfIdf, pair_keys, terms_of
 from icdcode.models.contract import Candidates, TrainingData, assemble, chunk_peaks, word_table
-from icdcode.text.vocabulary import UNKNOWN
+from icdcode.text.vocabulary import FEWEST_PATIENTS, UNKNOWN
 
-_PAIR_PATIENTS = 3  # Rarer pairs teach little, and could be chained into a note's sentences.
 _PAIR_TOKENS = 10_000_000  # Pairs are chosen from about this many training tokens.
 _LIKELY = 0.05  # A code this likely may be assigned on its frequency alone, and must show a span.
 
@@ -62,7 +61,7 @@ class BagOfWords:
             keys, starts = pair_keys(words).numpy(), np.flatnonzero(np.diff(owner.ravel())) + 1
             seen += [np.unique(own[own > 0]) for own in np.split(keys, starts)]
         keys, counts = np.unique(np.concatenate(seen), return_counts=True)
-        return keys[np.argsort(-counts, kind="stable")[: np.sum(counts >= _PAIR_PATIENTS)]]
+        return keys[np.argsort(-counts, kind="stable")[: np.sum(counts >= FEWEST_PATIENTS)]]
 
     def _counts(self, examples: np.ndarray, cut: int = 0) -> sparse.csr_array:
         """How often each example has each known term."""

@@ -85,7 +85,11 @@ class TrainingData(Protocol):
         """`Vocabulary.encode` of public texts' tokens, end to end, and the length of each text."""
 
     def batches(self, examples: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
-        """Whole examples in rising order, as streams with `targets` and `evidence`."""
+        """Whole examples in rising order, as streams with `targets` and `evidence`.
+
+        A stem or root that the model may not keep is UNSEEN. `spellings` are not hidden: compare
+        them with public lists, and never store them.
+        """
 
     def score(
         self, network: keras.Model, examples: np.ndarray, untrained: Sequence[Label] = ()

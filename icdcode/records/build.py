@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icdcode.codes.label import category
+from icdcode.codes.release import read_code_set
+from icdcode.codes.tabular import using
 from icdcode.config.quiet import import_tensorflow
 from icdcode.corpus.read import Corpus, read_corpus, unlabelled_texts
 from icdcode.corpus.selection import TEST, TRAIN, Selection, select
@@ -43,22 +45,37 @@ _log = logging.getLogger(__name__)
 
 
 def prepare(
-    source: Source, task: Task, rule: str, data_dir: Path, writer: "Writer | None" = None
+    source: Source,
+    task: Task,
+    rule: str,
+    data_dir: Path,
+    writer: "Writer | None" = None,
+    code_set: str | None = None,
 ) -> Dataset:
     """Waits while another process prepares in the same folder. `writer` is for other engines."""
     private.check_folder(data_dir, "--data_dir")
-    inputs = inputs_digest(source, task)
+    inputs, reader = inputs_digest(source, task), reader_digest(token_rule(rule), code_set)
     # One corpus has one subfolder, however its path is typed.
     folder = data_dir / f"{rule}-{digest_of(*flags_without_paths(source, task))[:12]}"
-    with private.claim_folder(data_dir, "--data_dir", wait=True):
-        dataset = _reusable(folder, inputs, reader_digest(token_rule(rule))) if inputs else None
+    with private.claim_folder(data_dir, "--data_dir", wait=True), using(read_code_set(code_set)):
+        dataset = _reusable(folder, inputs, reader) if inputs else None
         if dataset is None:
             _log.info("Reading the notes")
             corpus = read_corpus(source, labelled=True)
             selection = select(corpus, task)
             with scratch_folder(data_dir) as partial:
                 scratch = private.make_folder(partial / "new")
-                _write(scratch, source, task, token_rule(rule), corpus, selection, inputs, writer)
+                _write(
+                    scratch,
+                    source,
+                    task,
+                    token_rule(rule),
+                    corpus,
+                    selection,
+                    inputs,
+                    reader,
+                    writer,
+                )
                 (data_dir / SUMMARY).unlink(missing_ok=True)
                 if folder.exists():
                     folder.rename(partial / "old")
@@ -85,6 +102,7 @@ def _write(
     corpus: Corpus,
     selection: Selection,
     inputs: str,
+    reader: str,
     writer: "Writer | None",
 ) -> None:
     import_tensorflow()
@@ -95,7 +113,7 @@ def _write(
     unlabelled = (Coded([text], -1) for text in unlabelled_texts(source, task, held_out))
     tally = Tally(selection.split == TRAIN)
     # The names differ with the input, so a run never reads records that replaced its own.
-    notes, reader = corpus_digest(corpus), reader_digest(rule)
+    notes = corpus_digest(corpus)
     name = f"notes-{digest_of(inputs, notes, reader)[:8]}"
     parts = {name: _coded(corpus, selection, task), "unlabelled": unlabelled}
     words, (shards, unlabelled_shards) = (writer or write_records)(folder, rule, parts, tally)

@@ -36,9 +36,11 @@ def inputs_digest(source: Source, task: Task) -> str:
     return digest_of(flags_without_paths(source, task), names, *map(file_digest, files))
 
 
-def reader_digest(rule: TokenRule) -> str:
+def reader_digest(rule: TokenRule, code_set: str | None) -> str:
     """Changes with any edit to the code or the word lists that turn files into records."""
-    return digest_of(rule.digest, _source_digest())
+    return digest_of(
+        rule.digest, _source_digest(), code_set and file_digest(Path(code_set).expanduser())
+    )
 
 
 @functools.cache

@@ -80,5 +80,9 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def file_digest(path: Path) -> str:
+    """Of a file's content, or of the content of every file in a folder."""
+    if path.is_dir():
+        inner = sorted(file_digest(entry) for entry in path.rglob("*") if entry.is_file())
+        return hashlib.sha256("".join(inner).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

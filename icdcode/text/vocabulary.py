@@ -13,6 +13,7 @@ PADDING, UNKNOWN = 0, 1
 # In training, this stands for the hash of every word that a model must not keep. Real hashes are
 # positive, and no table may hold this one.
 UNSEEN = -1
+FEWEST_PATIENTS = 3  # A word or phrase that fewer patients share could name one of them.
 
 # Typing errors are mended only in longer words, and never in their first letters, where a prefix
 # can reverse the meaning ("afebrile").
@@ -67,11 +68,13 @@ def build_vocabulary(
     counts: np.ndarray,
     min_count: int,
     known_words: Sequence[str] | None = None,
+    as_spelt: np.ndarray | None = None,
 ) -> Vocabulary:
     """Numbers the stems seen `min_count` times, most frequent first.
 
     With `known_words`, a word whose stem is neither there nor in the counts is read as a frequent
-    word that is one typing error away, if there is one.
+    word that is one typing error away, if there is one. The table for that holds whole spellings,
+    so it takes only the words that `as_spelt` allows.
     """
     seen = np.flatnonzero(counts)
     strings = tf.constant([*(words[i] for i in seen.tolist()), *(known_words or ())], tf.string)
@@ -87,6 +90,8 @@ def build_vocabulary(
         return Vocabulary(rule, stems[kept], numbers[kept], stems[:0], hashes[:0])
 
     mendable = tf.strings.regex_full_match(strings, _MENDABLE).numpy() & (counts >= _MENDS_TO_COUNT)
+    if as_spelt is not None:
+        mendable[: len(seen)] &= as_spelt[seen]
     order = np.lexsort((hashes[:, 0], -counts))
     targets = order[mendable[order]]
     every_slip = _slips(tf.gather(strings, targets)).numpy()

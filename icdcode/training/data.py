@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -12,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from icdcode.codes.catalogue import describe
 from icdcode.codes.label import Label
 from icdcode.corpus.splits import Partition
 from icdcode.inference.scorer import collect
@@ -19,15 +21,15 @@ from icdcode.layers.stream import Reading
 from icdcode.metrics.scored import Scored, gold_in_order
 from icdcode.models.contract import architecture
 from icdcode.records.dataset import Dataset
-from icdcode.text.stems import stem_and_root
 from icdcode.text.vocabulary import Vocabulary
 from icdcode.training import word2vec
 from icdcode.training.batches import Batcher
 from icdcode.training.devices import has_bfloat16
 from icdcode.training.labels import choose_labels
 from icdcode.training.passes import Passes
+from icdcode.training.privacy import KeptWords
 from icdcode.training.vectors import matched_vectors, trained_vectors
-from icdcode.training.words import encode_texts, fit_vocabulary
+from icdcode.training.words import choose_words, encode_texts
 
 _COMPILE_FROM_TOKENS = 50_000  # In an epoch. Fewer are read before XLA would have compiled.
 _BFLOAT16_FROM_WEIGHTS = 200_000  # A smaller filter gains too little to be worth rounding.
@@ -62,36 +64,41 @@ class RunData:
         return large and settings.get("precision") == "auto" and has_bfloat16()
 
     @cached_property
-    def _known(self) -> Sequence[str] | None:
-        known_words = self.architecture.known_words
-        return known_words and known_words(self.labels, self.dataset.descriptions, self.settings)
+    def _words(self) -> tuple[Vocabulary, KeptWords]:
+        own, known_words = self.dataset.descriptions, self.architecture.known_words
+        public = [*own.values(), *map(describe, self.labels)]
+        public += known_words(self.labels, own, self.settings) if known_words else []
+        return choose_words(self.dataset, self.partition, public, self.architecture)
 
-    @cached_property
-    def _public(self) -> np.ndarray:
-        return stem_and_root(self.dataset.rule, tf.constant(self._known or [], tf.string)).numpy()
-
-    @cached_property
-    def public_stems(self) -> np.ndarray:
-        return np.unique(self._public[:, 0])
-
-    @cached_property
-    def public_roots(self) -> np.ndarray:
-        return np.unique(self._public[:, 1])
-
-    @cached_property
+    @property
     def vocabulary(self) -> Vocabulary:
-        least = self.architecture.min_count
-        return fit_vocabulary(self.dataset, self.partition.train, least, self._known)
+        return self._words[0]
+
+    @property
+    def public_stems(self) -> np.ndarray:
+        return self._words[1].public_stems
+
+    @property
+    def public_roots(self) -> np.ndarray:
+        return self._words[1].public_roots
+
+    @cached_property
+    def _encoded(self) -> np.ndarray:
+        """Each of the dataset's words as prediction reads it."""
+        encoded = self.vocabulary.encode(tf.constant(self.dataset.words)).numpy()
+        encoded[0] = 0
+        return encoded
 
     @cached_property
     def batcher(self) -> Batcher:
-        encoded = self.vocabulary.encode(tf.constant(self.dataset.words)).numpy()
-        encoded[0] = 0
-        return Batcher(encoded, self._label_numbers, self.reading)
+        """Makes every batch that is learnt from, so no table can hold a word that is not kept."""
+        return Batcher(self._words[1].hide(self._encoded), self._label_numbers, self.reading)
 
     @cached_property
     def _passes(self) -> Passes:
-        return Passes(self.dataset, self.batcher, self.architecture, self.vocabulary.size)
+        as_predicted = replace(self.batcher, encoded=self._encoded)
+        size = self.vocabulary.size
+        return Passes(self.dataset, self.batcher, as_predicted, self.architecture, size)
 
     def vectors(self) -> np.ndarray:
         started, settings = time.perf_counter(), self.settings

@@ -10,13 +10,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from icdcode.codes.catalogue import describe
+from icdcode.codes.catalogue import code_set_date, describe
 from icdcode.codes.label import Label
+from icdcode.codes.release import save_code_set
 from icdcode.config.models import MODELS
 from icdcode.corpus.splits import Partition
 from icdcode.inference import run_folder
 from icdcode.inference.model_files import save_model_files
-from icdcode.inference.run_folder import MODEL, VOCABULARY, RunInfo
+from icdcode.inference.run_folder import CODE_SET, MODEL, VOCABULARY, RunInfo
 from icdcode.metrics.figures import measure
 from icdcode.metrics.thresholds import choose_threshold, precision_curve
 from icdcode.models.contract import Built, Finished
@@ -114,9 +115,11 @@ def save_model(
     threshold: float,
     identity: dict[str, Any],
 ) -> RunInfo:
-    """Writes all three files aside first, so that a full disk spares a model already there."""
+    """Writes every file aside first, so that a full disk spares a model already there."""
     staging, dataset = run_dir / run_folder.PROGRESS, data.dataset
     save_model_files(staging, finished.network, data.vocabulary)
+    save_code_set(staging)
+    files = [name for name in (MODEL, VOCABULARY, CODE_SET) if (staging / name).exists()]
     labels = [*data.labels, *untrained]
     run = RunInfo(
         model=data.settings["model"],
@@ -130,10 +133,12 @@ def save_model(
         task=dataset.task,
         corpus_digest=dataset.corpus_digest,
         identity=identity,
-        checksums={name: private.file_digest(staging / name) for name in (MODEL, VOCABULARY)},
+        checksums={name: private.file_digest(staging / name) for name in files},
+        code_set=code_set_date(labels[0].system),
     )
     run_folder.write_run(staging, run)
-    for name in (MODEL, VOCABULARY, run_folder.RUN):
+    (run_dir / CODE_SET).unlink(missing_ok=True)
+    for name in (*files, run_folder.RUN):
         (staging / name).chmod(0o600)
         (staging / name).replace(run_dir / name)
     return run

@@ -60,7 +60,7 @@ def train(steps: Steps, state: Checkpoint, path: Path | None, board: Board | Non
                     save()
         _end_epoch(steps, state, board)
         save()
-    _assign(steps.weights, state.best)
+    _assign([*steps.weights, *steps.state], state.best)
 
 
 def _end_epoch(steps: Steps, state: Checkpoint, board: Board | None) -> None:
@@ -101,7 +101,7 @@ def _validate(steps: Steps) -> tuple[Scored, list[np.ndarray]]:
     scored = steps.data.score(steps.network, steps.data.partition.dev, steps.untrained)
     if steps.averages:
         _assign(steps.weights, current)
-    return scored, candidate
+    return scored, candidate + _values(steps.state)
 
 
 def _progress(epoch: int, epochs: int, total: int, left: int, shown: bool) -> tqdm:

@@ -19,12 +19,17 @@ class Passes:
     """Keeps its traced graphs, since validation makes the same pass after every epoch."""
 
     def __init__(
-        self, dataset: Dataset, batcher: Batcher, architecture: Architecture, words: int
+        self,
+        dataset: Dataset,
+        to_learn: Batcher,
+        to_score: Batcher,
+        architecture: Architecture,
+        words: int,
     ) -> None:
-        self.dataset, self.reading = dataset, batcher.reading
+        self.dataset, self.reading = dataset, to_score.reading
         self.architecture, self.words = architecture, words
-        self._tokens = _traced(lambda records: batcher.tokens(schema.parse(records)))
-        self._labelled = _traced(lambda records: batcher.labelled(records))
+        self._tokens = _traced(lambda records: to_score.tokens(schema.parse(records)))
+        self._labelled = _traced(lambda records: to_learn.labelled(records))
         self._scorer: Scorer | None = None
 
     def batches(self, examples: np.ndarray) -> Iterator[dict[str, np.ndarray]]:

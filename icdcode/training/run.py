@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from icdcode.codes.release import read_code_set
+from icdcode.codes.tabular import using
 from icdcode.config.quiet import import_tensorflow
 from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.splits import Partition
@@ -69,9 +71,10 @@ def train_run(
         from icdcode.training import fitting
 
         try:
-            metrics = fitting.fit_and_save(
-                dataset, partition, hyper.resolved(), run_dir, identity, resume, strategy, chief
-            )
+            with using(read_code_set(hyper.code_set)):
+                metrics = fitting.fit_and_save(
+                    dataset, partition, hyper.resolved(), run_dir, identity, resume, strategy, chief
+                )
         except (tf.errors.DataLossError, tf.errors.NotFoundError):
             problem = f"A record in {dataset.folder} is damaged or missing."
             raise InputError(f"{problem} {remedy(dataset.folder)}") from None

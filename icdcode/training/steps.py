@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -45,7 +46,14 @@ class Steps:
             self.averages = (
                 [tf.Variable(w) for w in self.weights] if architecture.average_epochs else []
             )
-        self.variables = [*self.weights, *self.adam.means, *self.adam.squares, *self.averages]
+        self.state = _moving_state(network)
+        self.variables = [
+            *self.weights,
+            *self.state,
+            *self.adam.means,
+            *self.adam.squares,
+            *self.averages,
+        ]
         self._step = tf.function(self._take_step, autograph=False)
         self._average = tf.function(self._take_average, autograph=False)
 
@@ -108,3 +116,13 @@ class Steps:
     def _take_average(self, share: tf.Tensor) -> None:
         for average, weight in zip(self.averages, self.weights, strict=True):
             average.assign_add(share * (weight - average))
+
+
+def _moving_state(layer: keras.layers.Layer) -> list[tf.Variable]:
+    """Variables that training may change without a gradient, such as batch normalisation's means.
+
+    A frozen layer has none, so a large fixed table stays out of checkpoints if its layer is frozen.
+    """
+    if isinstance(layer, keras.Model):
+        return [variable for inner in layer.layers for variable in _moving_state(inner)]
+    return [variable.value for variable in layer.non_trainable_variables if layer.trainable]

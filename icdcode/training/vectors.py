@@ -13,7 +13,8 @@ from icdcode.storage.arrays import read_arrays, write_arrays
 from icdcode.storage.errors import InputError
 from icdcode.text.vocabulary import UNKNOWN, Vocabulary
 from icdcode.training import word2vec
-from icdcode.training.words import encode_texts, training_texts
+from icdcode.training.words import encode_texts
+from tfrecords import reader, schema
 
 _log = logging.getLogger(__name__)
 
@@ -40,10 +41,12 @@ def trained_vectors(
 def _sample(dataset: Dataset, train: np.ndarray) -> list[np.ndarray]:
     """Texts within word2vec's budget, evenly from all of them, in a fixed random order."""
     total = dataset.lengths[train].sum() + dataset.unlabelled_tokens
+    records = reader.in_order(dataset.shards, dataset.mask(train))
+    blocks = records.concatenate(reader.in_order(dataset.unlabelled_shards)).batch(256)
     random = np.random.default_rng(0)
     texts = [
         text.copy()
-        for padded in training_texts(dataset, train)
+        for padded in map(schema.parse_tokens, blocks)
         for text in np.split(padded.values.numpy(), padded.row_splits.numpy()[1:-1])
         if random.random() * total < word2vec.MAX_TOKENS
     ]

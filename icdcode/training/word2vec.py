@@ -1,6 +1,7 @@
 """Word vectors: trained by gensim, or read from a word2vec or GloVe file."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -54,27 +55,39 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
     try:
         with utils.open(str(path.resolve()), "rb") as file:
             first, second = file.readline(), file.readline(1_000_000)
-        header = len(first.split()) == 2 and all(part.isdigit() for part in first.split())
-        # The file's name cannot be trusted: gensim reads text as binary without an error.
-        binary = header and not _is_text_row(second, int(first.split()[1]))
-        found = KeyedVectors.load_word2vec_format(
-            str(path.resolve()), binary=binary, no_header=not header
-        )
+            header = len(first.split()) == 2 and all(part.isdigit() for part in first.split())
+            size = int(first.split()[1]) if header else len(first.split()) - 1
+            # The file's name cannot be trusted, so its first row tells text from binary.
+            if header and not _is_text_row(second, size):
+                found = KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True)
+                words, vectors = [word or "" for word in found.index_to_key], found.vectors
+            else:
+                lines = filter(bytes.strip, chain([] if header else [first], [second], file))
+                rows = [_text_row(line, size) for line in lines]
+                words, vectors = [word for word, _ in rows], np.stack([row for _, row in rows])
+        whole = not header or len(words) == int(first.split()[0])
+        if whole and vectors.size and np.isfinite(vectors).all():
+            return words, vectors
     except (ValueError, EOFError, TypeError):
-        found = None
-    if not found or not np.isfinite(found.vectors).all():
-        raise InputError(
-            f"{path} is not a whole word2vec or GloVe file. From gensim, write one with "
-            "save_word2vec_format: its own format is a pickle, which is never loaded."
-        )
-    return [word or "" for word in found.index_to_key], found.vectors
+        pass
+    raise InputError(
+        f"{path} is not a whole word2vec or GloVe file. From gensim, write one with "
+        "save_word2vec_format: its own format is a pickle, which is never loaded."
+    )
 
 
-def _is_text_row(line: bytes, dimensions: int) -> bool:
+def _text_row(line: bytes, size: int) -> tuple[str, np.ndarray]:
+    """Splits from the right, since a few of GloVe's words, such as ". . .", hold spaces."""
+    word, *values = line.rsplit(None, size)
+    return word.decode(), np.array(values, np.float32).reshape(size)
+
+
+def _is_text_row(line: bytes, size: int) -> bool:
     try:
-        return len([float(part) for part in line.split()[1:]]) == dimensions
+        _text_row(line, size)
     except ValueError:
         return False
+    return True
 
 
 def standardise(vectors: np.ndarray) -> np.ndarray:

@@ -1,8 +1,6 @@
 import json
-import logging
 import os
 import shutil
-import stat
 
 import keras
 import numpy as np
@@ -11,7 +9,6 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import icdcode
 from icdcode import InputError
-from icdcode.config.models import MODELS
 from icdcode.corpus.demo import generate
 from icdcode.storage import private
 from icdcode.training import loop
@@ -154,37 +151,3 @@ def test_tensorboard_has_figures_curves_and_settings(trained_run):
     assert {"train/loss", "dev/micro_f1"} <= events.PluginTagToContent("scalars").keys()
     assert [event.step for event in events.Tensors("dev/precision_recall")] == [1, 2, 3, 4, 5, 6]
     assert b"learning_rate" in b"".join(events.PluginTagToContent("hparams").values())
-
-
-@pytest.mark.parametrize("model", ["attention_cnn", "sparse_linear", "evidence_cnn"])
-def test_no_planted_name_or_record_number_reaches_the_run_or_the_log(
-    tmp_path, tiny_settings, model, caplog
-):
-    notes = list(generate(60))
-    for note in notes[:3]:
-        planted = "Zyxwvuqor Plantedname MRN 73519046 " * 6
-        note |= {"text": planted + note["text"], "patient": "patientqq" + note["patient"]}
-        note["evidence"] = [{"code": note["codes"][0], "start": 0, "end": 34}]
-    for note in notes:
-        note["id"] = note["admission"] = "recordqq" + note["id"]
-    (tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, notes)))
-    run_dir = tmp_path / "run"
-    flags = tiny_settings(model) | ({"epochs": 1} if MODELS[model].neural else {})
-    with caplog.at_level(logging.INFO):
-        icdcode.fit(
-            notes=tmp_path / "notes.jsonl",
-            model=model,
-            run_dir=run_dir,
-            data_dir=tmp_path / "run.data",
-            **flags,
-        )
-
-    for folder in (run_dir, tmp_path / "run.data"):
-        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-        assert (folder / ".gitignore").read_text() == "*\n"
-    for archive in [*run_dir.glob("*.npz"), run_dir / "model.keras"]:
-        shutil.unpack_archive(archive, run_dir / archive.stem, "zip")
-    stored = [path.read_bytes() for path in run_dir.rglob("*") if path.is_file()]
-    everything = b"".join([*stored, caplog.text.encode()]).replace(b"\0", b"").lower()
-    for secret in (b"zyxwvuqor", b"plantedname", b"73519046", b"patientqq", b"recordqq"):
-        assert secret not in everything

@@ -3,6 +3,7 @@
 from typing import Any
 
 _DIGEST = 64  # Characters of a SHA-256.
+_CODE_SETS = {"icd9": "2015", "icd10": "2024"}  # The releases whose titles format 1 used.
 
 
 def run(stored: dict[str, Any]) -> dict[str, Any]:
@@ -12,7 +13,8 @@ def run(stored: dict[str, Any]) -> dict[str, Any]:
         "notes": stored["corpus_digest"],
         "labels": [task[name] for name in ("level", "top", "min_count", "require_label")],
     }
-    return stored | {"identity": identity}
+    system = stored["labels"][0][0]
+    return stored | {"identity": identity, "code_set": _CODE_SETS.get(system.partition("_")[0])}
 
 
 def started(stored: dict[str, Any]) -> dict[str, Any]:
