@@ -4,6 +4,7 @@ import re
 from types import SimpleNamespace
 
 from icdcode.codes.label import Label
+from icdcode.rules.checks import Rules
 from icdcode.text.notes import Admission
 
 KEYWORDS = {
@@ -17,7 +18,8 @@ class KeywordCoder:
     """Assigns a code wherever its keyword stands."""
 
     def __init__(self, synthetic=False):
-        self.scorer = SimpleNamespace(design=SimpleNamespace(mergeable=False))
+        self.scorer = SimpleNamespace(architecture=SimpleNamespace(mergeable=False))
+        self.code_set, self.rules = None, Rules()
         self.run = SimpleNamespace(
             model="keywords",
             labels=[Label("icd9_diagnosis", code) for code in KEYWORDS],
@@ -26,6 +28,7 @@ class KeywordCoder:
             level="code",
             threshold=0.5,
             synthetic=synthetic,
+            code_set="2015",
         )
 
     def predict(self, admissions, top_k=10):
@@ -37,7 +40,12 @@ class KeywordCoder:
             codes.sort(key=lambda code: -code["probability"])
             listed = [code for rank, code in enumerate(codes) if rank < top_k or code["assigned"]]
             has_words = any(note.text.strip() for note in admission.notes)
-            yield {"id": admission.id, "codes": listed if has_words else []}
+            yield {
+                "id": admission.id,
+                "codes": listed if has_words else [],
+                "principal": codes[0]["code"] if codes[0]["assigned"] else None,
+                "code_set": self.run.code_set,
+            }
 
     def stay(self, admission, top_k=10):
         return [
@@ -51,6 +59,7 @@ def _code(code, notes):
     description, keyword = KEYWORDS[code]
     evidence = [
         {"note": note.id, "start": hit.start(), "end": hit.end(), "text": hit[0], "weight": 0.5}
+        | {"status": "present", "section": None}
         for note in notes
         for hit in re.finditer(keyword, note.text, re.IGNORECASE)
     ]
@@ -61,4 +70,8 @@ def _code(code, notes):
         "probability": 0.912345 if evidence else 0.1,
         "assigned": bool(evidence),
         "evidence": evidence,
+        "billable": True,
+        "withheld": None,
+        "added": None,
+        "check": None,
     }

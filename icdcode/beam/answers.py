@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import icdcode
 from icdcode.beam.pipeline import for_each, read_lines, spool, write_lines
 from icdcode.beam.settings import Engine
 from icdcode.config.choice import ModelChoice
+from icdcode.inference.loading import load_coder
 from icdcode.inference.run_folder import read_run
 from icdcode.reports.predictions import pipeline as coding
 from icdcode.reports.predictions.destination import Destination
@@ -48,7 +48,7 @@ def code_and_write(
 @functools.lru_cache(maxsize=1)
 def _load(use: ModelChoice, version: str) -> "Coder":
     """Once in each worker, not once for each file."""
-    coder = icdcode.load(use.run_dir, use.threshold, use.target_precision)
+    coder = load_coder(use)
     if str(coder.run.checksums) != version:
         raise InputError(f"The model in {use.run_dir} changed during the job. Run it again.")
     return coder

@@ -7,22 +7,25 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import keras
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from icdcode.inference import spans
-from icdcode.inference.results import Code, Prediction, StayStep
-from icdcode.inference.run_folder import MODEL, REMEDY, VOCABULARY, RunInfo
-from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Ranked, Scorer, collect
+from icdcode.codes.release import load_code_set
+from icdcode.codes.tabular import using
+from icdcode.inference.cases import read_cases, read_stay
+from icdcode.inference.listing import Quoter, list_codes
+from icdcode.inference.model_files import load_network, load_vocabulary
+from icdcode.inference.results import Prediction, StayStep
+from icdcode.inference.run_folder import RunInfo
+from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Scorer, collect
 from icdcode.layers.stream import Reading
 from icdcode.models.contract import architecture
-from icdcode.storage.arrays import read_arrays
+from icdcode.rules.case import Outcome
+from icdcode.rules.checks import Rules
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS, Admission, Note
 from icdcode.text.tokens import Tokeniser, Tokens
-from icdcode.text.vocabulary import Vocabulary
 
 T = TypeVar("T")
 Text = str | Note | Admission | Mapping[str, str]
@@ -37,14 +40,17 @@ class Coder:
 
     _encoded: np.ndarray  # `Vocabulary.encode` of each word that the tokeniser has met.
 
-    def __init__(self, run_dir: Path, run: RunInfo) -> None:
-        self.run = run
-        self.vocabulary = Vocabulary.from_arrays(read_arrays(run_dir / VOCABULARY, REMEDY))
-        design = architecture(run.model)
-        network = keras.saving.load_model(run_dir / MODEL, compile=False)
-        self.scorer = Scorer(
-            network, design, self.vocabulary.size, Reading.of(self.vocabulary.rule, run.settings)
+    def __init__(self, run_dir: Path, run: RunInfo, rules: Rules | None = None) -> None:
+        self.run, self.rules = run, rules or Rules(tuple(run.checks), "auto", run.first_listed)
+        self.code_set = load_code_set(run_dir)
+        self.vocabulary = load_vocabulary(run_dir)
+        self._numbers = {label: number for number, label in enumerate(run.labels)}
+        self._descriptions = dict(zip(run.labels, run.descriptions, strict=True))
+        network, reading = (
+            load_network(run_dir, run),
+            Reading.of(self.vocabulary.rule, run.settings),
         )
+        self.scorer = Scorer(network, architecture(run.model), self.vocabulary.size, reading)
         words = tf.TensorSpec([None], tf.string)
         self._encode = tf.function(self.vocabulary.encode, autograph=False).get_concrete_function(
             words
@@ -53,7 +59,7 @@ class Coder:
         self._forget_words()
 
     def predict(self, texts: Text | Iterable[Text], top_k: int = 10) -> list[Prediction]:
-        """The `top_k` best codes of each text, and every assigned one in any case.
+        """The `top_k` best codes of each text, and every assigned or withheld one in any case.
 
         A text is a string, whose id is its place from "0"; a dict with `text` and `id`; a `Note`;
         or an `Admission`. One with no words gets no codes.
@@ -71,18 +77,41 @@ class Coder:
         batches = _each_batch(admissions, lambda b: self.scorer.probabilities(self._tokenise(b)[1]))
         return collect(batches, self.run.trained, len(self.run.labels))
 
+    def score_and_check(
+        self, admissions: Iterable[Admission]
+    ) -> tuple[np.ndarray, sparse.csr_array, list[Outcome]]:
+        """`score`, and from the same pass what the checks make of each admission."""
+        run, floor = self.run, self.rules.floor(self.run.threshold)
+        outcomes: list[Outcome] = []
+
+        def work(batch: list[Admission]) -> tuple[np.ndarray, list[Outcome]]:
+            inputs = self._tokenise(batch)[1]
+            ranked = self.scorer.rank(inputs, floor, top_k=0, stay=False)
+            cases = read_cases(ranked, inputs, run.labels, floor)
+            with using(self.code_set):
+                return ranked.every, [self.rules.apply(case, run.threshold) for case in cases]
+
+        def probabilities() -> Iterator[np.ndarray]:
+            for every, own in _each_batch(admissions, work):
+                outcomes.extend(own)
+                yield every
+
+        return *collect(probabilities(), run.trained, len(run.labels)), outcomes
+
     def stay(self, admission: Admission, top_k: int = 10) -> list[StayStep]:
         """The codes after each note, as `predict` would give them for the notes so far."""
         _characters(admission)
         notes = admission.notes
-        if self.scorer.design.mergeable and notes:
-            steps = self._running_codes(notes, top_k)
+        if self.scorer.architecture.mergeable and notes:
+            # Each note is read once, and what the labels have pooled is merged.
+            apart = [Admission(admission.id, (note,)) for note in notes]
+            steps: Iterable[Prediction] = self._predict(apart, top_k, stay=True)
         else:
             so_far = (Admission(admission.id, notes[: i + 1]) for i in range(len(notes)))
-            steps = [prediction["codes"] for prediction in self.stream(so_far, top_k)]
+            steps = self.stream(so_far, top_k)
         return [
-            {"id": admission.id, "after": note.id, "time": note.time, "codes": codes}
-            for note, codes in zip(notes, steps, strict=True)
+            {**step, "after": note.id, "time": note.time}
+            for note, step in zip(notes, steps, strict=True)
         ]
 
     def warm(self) -> None:
@@ -91,29 +120,32 @@ class Coder:
         for words in range(1, BATCH_TOKENS * 5 // 4, 2000):
             self.predict("a " * words)
 
-    def _predict(self, admissions: Sequence[Admission], top_k: int) -> list[Prediction]:
-        notes = [note for admission in admissions for note in admission.notes]
-        ranked, found, owner = self._rank(admissions, top_k, stay=False)
-        codes = self._codes(ranked, slice(None), found, owner[found.note], notes)
-        return [{"id": a.id, "codes": own} for a, own in zip(admissions, codes, strict=True)]
-
-    def _running_codes(self, notes: Sequence[Note], top_k: int) -> list[list[Code]]:
-        """Reads each note once, and merges what the labels have pooled."""
-        ranked, found, _ = self._rank([Admission(n.id, (n,)) for n in notes], top_k, stay=True)
-        return [
-            self._codes(ranked, slice(i, i + 1), found, np.where(found.note <= i, 0, -1), notes)[0]
-            for i in range(len(notes))
-        ]
-
-    def _rank(
-        self, admissions: Sequence[Admission], top_k: int, stay: bool
-    ) -> tuple[Ranked, spans.Found, np.ndarray]:
-        """The best labels, their possible evidence, and each note's example."""
+    def _predict(
+        self, admissions: Sequence[Admission], top_k: int, stay: bool = False
+    ) -> list[Prediction]:
         if top_k < 0:
             raise InputError(f"top_k must be at least 0; received {top_k}.")
+        run, floor = self.run, self.rules.floor(self.run.threshold)
         tokens, inputs = self._tokenise(admissions)
-        ranked = self.scorer.rank(inputs, self.run.threshold, top_k, stay)
-        return ranked, spans.locate(ranked.candidates, ranked.positions, tokens), inputs[3]
+        ranked = self.scorer.rank(inputs, floor, top_k, stay)
+        cases = (read_stay if stay else read_cases)(ranked, inputs, run.labels, floor)
+        quoter = Quoter(tokens, [note for admission in admissions for note in admission.notes])
+        predictions: list[Prediction] = []
+        with using(self.code_set):
+            for admission, case, every in zip(admissions, cases, ranked.every, strict=True):
+                outcome = self.rules.apply(case, run.threshold)
+                of_added = {
+                    label: every.item(self._numbers[label]) if label in self._numbers else 0.0
+                    for label in outcome.added
+                }
+                codes = list_codes(case, outcome, of_added, self._descriptions, quoter, top_k)
+                principal = outcome.principal.code if outcome.principal else None
+                predictions.append(
+                    Prediction(
+                        id=admission.id, codes=codes, principal=principal, code_set=run.code_set
+                    )
+                )
+        return predictions
 
     def _tokenise(self, admissions: Sequence[Admission]) -> tuple[Tokens, list[np.ndarray]]:
         """The tokens with their offsets, and as the scorer takes them."""
@@ -132,50 +164,6 @@ class Coder:
     def _forget_words(self) -> None:
         self._tokeniser = Tokeniser(self.vocabulary.rule)
         self._encoded = np.zeros((1, 4), np.int64)
-
-    def _codes(
-        self,
-        ranked: Ranked,
-        rows: slice,
-        found: spans.Found,
-        found_row: np.ndarray,
-        notes: Sequence[Note],
-    ) -> list[list[Code]]:
-        """The codes of some of the ranked examples. `found_row` is -1 for evidence of none."""
-        counts, stride = ranked.counts[rows], len(self.run.labels)
-        listed = np.arange(ranked.labels.shape[1]) < counts[:, None]
-        examples, labels = np.nonzero(listed)[0], ranked.labels[rows][listed]
-        values = ranked.probabilities[rows][listed]
-        assigned = values >= np.float32(self.run.threshold)
-        limits = np.where(assigned, spans.MOST_SPANS, spans.MOST_SPANS_UNASSIGNED)
-        key = _index_in(examples * stride + labels, found_row * stride + found.label)
-        evidence = spans.best_spans(found, key, limits, notes)
-
-        codes: list[list[Code]] = [[] for _ in counts]
-        names, descriptions = self.run.labels, self.run.descriptions
-        columns = (examples, labels, values.astype(np.float64).round(8), assigned)
-        for example, label, value, is_assigned, own in zip(
-            *(column.tolist() for column in columns), evidence, strict=True
-        ):
-            codes[example].append(
-                {
-                    "code": names[label].code,
-                    "system": names[label].system,
-                    "description": descriptions[label],
-                    "probability": value,
-                    "assigned": is_assigned,
-                    "evidence": own,
-                }
-            )
-        return codes
-
-
-def _index_in(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted value stands among distinct keys, or -1."""
-    keys = np.append(keys, np.iinfo(np.int64).max)
-    order = np.argsort(keys)
-    index = order[np.searchsorted(keys[order], wanted)]
-    return np.where(keys[index] == wanted, index, -1)
 
 
 def _admission(numbered: tuple[int, Text]) -> Admission:

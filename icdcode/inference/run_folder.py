@@ -32,6 +32,8 @@ class RunInfo:
     identity: dict[str, Any]  # What a repeated command must match.
     checksums: dict[str, str]
     code_set: str | None = None  # The release of the codes, as a year or as "2026-04".
+    checks: list[str] = dataclasses.field(default_factory=list)  # Those that --rules=auto applies.
+    first_listed: dict[str, float] = dataclasses.field(default_factory=dict)  # See `learn_order`.
     format_version: int = FORMAT_VERSION  # The one that the folder was written in.
 
     @property

@@ -17,7 +17,7 @@ BATCH_TOKENS, BATCH_EXAMPLES = 24_000, 128
 FAST_FROM_TOKENS = 6_000  # Below this, compiling and tabulating cost more than they save.
 _LEAST_KEPT = 1e-4  # Of an untrained label's probability, when scores are stored.
 
-_MOST_EXPLAINED = 100  # Of the codes that are listed but not assigned.
+_MOST_EXPLAINED = 100  # Of the codes that are listed only to fill `top_k`.
 
 
 class Ranked(NamedTuple):
@@ -28,6 +28,9 @@ class Ranked(NamedTuple):
     counts: Any
     candidates: Candidates
     positions: Any  # Of each token in the stream, which is how candidates count.
+    status: Any  # Of each token.
+    section: Any
+    every: Any  # The probabilities of all labels, (batch, labels).
 
 
 def forward(network: keras.Model, batch: Tensors, rows: Any = None) -> Tensors:
@@ -55,9 +58,10 @@ class Scorer:
     """
 
     def __init__(
-        self, network: keras.Model, design: Architecture, words: int, reading: stream.Reading
+        self, network: keras.Model, architecture: Architecture, words: int, reading: stream.Reading
     ) -> None:
-        self.network, self.design, self.words, self.reading = network, design, words, reading
+        self.network, self.architecture = network, architecture
+        self.words, self.reading = words, reading
         self.fast_from_tokens: float = FAST_FROM_TOKENS
         self._graphs: dict[tuple[str, int], Callable[..., Any]] = {}
         self._rows: list[tf.Tensor] = []
@@ -108,7 +112,8 @@ class Scorer:
 
     def _rank_batch(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
         best, explained = _best(read["probabilities"], threshold, top_k)
-        return Ranked(*best, self.design.explain(self.network, read, explained), read["positions"])
+        candidates = self.architecture.explain(self.network, read, explained)
+        return Ranked(*best, candidates, *_context(read), read["probabilities"])
 
     def _rank_stay(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
         def add(so_far: tf.Tensor, note: tf.Tensor) -> tf.Tensor:
@@ -117,9 +122,18 @@ class Scorer:
 
         states = {name: tf.scan(add, read[name]) for name in self.network.get_layer("head").input}
         has_words = tf.cumsum(tf.cast(read["has_words"], tf.int32)) > 0
-        best, explained = _best(_probabilities(self.network, states, has_words), threshold, top_k)
+        probabilities = _probabilities(self.network, states, has_words)
+        best, explained = _best(probabilities, threshold, top_k)
         every = tf.tile(tf.unique(tf.reshape(explained, [-1])).y[None], [tf.size(has_words), 1])
-        return Ranked(*best, self.design.explain(self.network, read, every), read["positions"])
+        candidates = self.architecture.explain(self.network, read, every)
+        return Ranked(*best, candidates, *_context(read), probabilities)
+
+
+def _context(read: Tensors) -> tuple[Any, Any, Any]:
+    """Each token's place in the stream, status and section."""
+    places = read["positions"]
+    status, section = (tf.gather(tf.reshape(read[x], [-1]), places) for x in ("status", "section"))
+    return places, status, section
 
 
 def _best(

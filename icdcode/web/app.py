@@ -127,7 +127,7 @@ def _prediction_routes(coder: "Coder", serving: Serving) -> APIRouter:
             for note in body.notes:
                 note.admission = "stay"
         admissions, top_k = asked(body)
-        if not coder.scorer.design.mergeable and sum(map(_reread, admissions)) > MOST_REREAD:
+        if not coder.scorer.architecture.mergeable and sum(map(_reread, admissions)) > MOST_REREAD:
             raise HTTPException(
                 413,
                 "This model reads all the notes so far at each step, which here comes to over "

@@ -56,10 +56,8 @@ def test_codes_and_their_evidence_come_best_first_and_quote_the_note(run_dir):
 
 
 def test_a_note_without_words_gets_no_code(run_dir):
-    assert load(run_dir).predict(["", " ?! "]) == [
-        {"id": "0", "codes": []},
-        {"id": "1", "codes": []},
-    ]
+    predictions = load(run_dir).predict(["", " ?! "])
+    assert [(p["codes"], p["principal"]) for p in predictions] == [([], None), ([], None)]
 
 
 def test_each_step_of_a_stay_equals_predicting_on_the_notes_so_far(run_dir):

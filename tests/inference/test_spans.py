@@ -4,26 +4,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icdcode.inference.spans import MOST_SPANS, Found, best_spans
-from icdcode.text.notes import Note
 
-NOTES = [Note("a", "abcdefghij" * 4), Note("b", "klmnopqrst" * 4)]
-# The code's index or -1, the note, the start and the length.
-CANDIDATE = st.tuples(st.integers(-1, 1), st.integers(0, 1), st.integers(0, 35), st.integers(1, 5))
+# The code's index or -1, the first token and the length.
+CANDIDATE = st.tuples(st.integers(-1, 1), st.integers(0, 70), st.integers(1, 5))
 
 
 @given(st.lists(CANDIDATE, max_size=30))
 def test_each_code_shows_its_strongest_spans_that_do_not_overlap(candidates):
-    key, note, start, length = np.array(candidates, int).reshape(-1, 4).T
+    key, first, length = np.array(candidates, int).reshape(-1, 3).T
     falling = -np.arange(len(key), dtype=np.float32) / 100
     limits = np.array([MOST_SPANS, 1])
-    shown = best_spans(Found(note, key, start, start + length, falling), key, limits, NOTES)
+    kept, weights = best_spans(Found(0 * key, key, first, first + length - 1, falling), key, limits)
 
-    for code, spans in enumerate(shown):
+    for code, limit in enumerate(limits):
         expected, covered = [], set()
-        for own, index, first, size in candidates:
-            characters = {(index, at) for at in range(first, first + size)}
-            if own == code and not characters & covered:
-                covered |= characters
-                expected.append((NOTES[index].id, first, NOTES[index].text[first : first + size]))
-        assert [(s["note"], s["start"], s["text"]) for s in spans] == expected[: limits[code]]
-        assert sum(span["weight"] for span in spans) == pytest.approx(int(bool(spans)), abs=1e-3)
+        for place, (own, start, size) in enumerate(candidates):
+            if own == code and covered.isdisjoint(range(start, start + size)):
+                covered.update(range(start, start + size))
+                expected.append(place)
+        assert kept[key[kept] == code].tolist() == expected[:limit]
+        assert weights[key[kept] == code].sum() == pytest.approx(int(bool(expected)), abs=1e-3)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-import icdcode
 from icdcode.codes.label import Label, category
 from icdcode.config.choice import ModelChoice
 from icdcode.corpus.read import read_corpus
 from icdcode.corpus.source import Source
+from icdcode.inference.loading import load_coder
 from icdcode.inference.results import Prediction, StayStep
 from icdcode.inference.run_folder import RunInfo
 from icdcode.reports.predictions.answered import SYNTHETIC, Coded, Results
@@ -51,7 +51,7 @@ def typed_note(text: str) -> Uncoded:
 def code_and_write(
     uncoded: Uncoded, use: ModelChoice, destination: Destination, top_k: int, stay: bool
 ) -> None:
-    coder = icdcode.load(use.run_dir, use.threshold, use.target_precision)
+    coder = load_coder(use)
     answered = answers(coder, uncoded.admissions, top_k, stay)
     write_answers(coder.run, uncoded, answered, destination, stay)
 

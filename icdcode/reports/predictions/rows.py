@@ -24,7 +24,10 @@ def code_rows(prediction: Prediction, audit: list[Finding] | None = None) -> lis
     """The listed codes with their audit, then the recorded codes that are not listed."""
     findings = {(finding["system"], finding["code"]): finding for finding in audit or []}
     rows = [
-        Row(**code, audit=_status(findings.pop((code["system"], code["code"]), None)))
+        Row(
+            *(code[name] for name in Row._fields[:-1]),
+            audit=_status(findings.pop((code["system"], code["code"]), None)),
+        )
         for code in prediction["codes"]
     ]
     return rows + [

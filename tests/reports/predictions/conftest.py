@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-import icdcode
 from icdcode import predict
 from icdcode.config import cli
 from icdcode.config.choice import ModelChoice
 from icdcode.corpus.source import Source
+from icdcode.reports.predictions import pipeline
 from icdcode.reports.predictions.destination import Destination
 from tests.keyword_coder import KeywordCoder
 
@@ -14,7 +14,7 @@ from tests.keyword_coder import KeywordCoder
 @pytest.fixture
 def coder(monkeypatch):
     coder = KeywordCoder()
-    monkeypatch.setattr(icdcode, "load", lambda *_: coder)
+    monkeypatch.setattr(pipeline, "load_coder", lambda *_: coder)
     monkeypatch.setattr(predict, "read_run", lambda _: coder.run)
     return coder
 

@@ -31,10 +31,10 @@ def assigned(prediction):
 
 def test_json_lines_has_one_prediction_per_example_in_input_order(run_predict):
     first, second = lines(run_predict([NOTE, {"id": "blank", "text": ""}], "out.jsonl"))
-    assert set(first) == {"id", "codes"}
+    assert set(first) == {"id", "codes", "principal", "code_set"}
     assert assigned(first) == ["038.9", "401.9"]
     assert first["codes"][0]["evidence"][0]["start"] == 2
-    assert second == {"id": "blank", "codes": []}
+    assert second == {"id": "blank", "codes": [], "principal": None, "code_set": "2015"}
 
 
 def test_gz_ending_compresses(run_predict):

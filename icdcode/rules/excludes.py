@@ -1,0 +1,49 @@
+"""Excludes1: two codes that the tabular list does not allow together (Guidelines I.A.12.a)."""
+
+from collections.abc import Iterator
+
+from icdcode.codes.ranges import Ranges
+from icdcode.rules.chart import Breach, Chart
+from icdcode.rules.facts import listed_together
+
+# Of two such codes the likelier stays, but a diagnosis says more than a symptom, and a specific
+# code more than an unspecified one. These factors discount the probability of the lesser.
+_SYMPTOM, _UNSPECIFIED = 0.3, 0.6
+# The guideline lets both stand when the conditions are unrelated. Two sides of the body always
+# are, and so as a rule are these model-written pairs.
+_UNRELATED = [
+    (Ranges.of(one), Ranges.of(other))
+    for one, other in [
+        ("Z80-Z84", "A00-T88"),  # A relative's illness, and the patient's own.
+        ("C77-C79", "C00-C76"),  # A metastasis, and a primary tumor.
+    ]
+]
+
+
+def excludes1(chart: Chart) -> Iterator[Breach]:
+    pairs = {
+        tuple(sorted((code, other), key=lambda x: (-_claim(chart, x), x)))
+        for code, known in chart.facts.items()
+        for other in chart.within(known.excludes)
+        if not _allowed(chart, code, other)
+    }
+    # The strongest codes go first, so that a code which has lost excludes nothing.
+    for kept, lost in sorted(pairs, key=lambda pair: (-_claim(chart, pair[0]), pair)):
+        if kept in chart.codes and lost in chart.codes:
+            reason = f"{lost} cannot be coded with {kept} (Excludes1)."
+            yield Breach(reason, (lost,), beside=(kept,))
+
+
+def _allowed(chart: Chart, code: str, other: str) -> bool:
+    one, two = chart.facts[code], chart.facts[other]
+    if one.side and two.side and listed_together(one, two):
+        return True
+    if other in one.goes_with:
+        return True
+    return any((code in a and other in b) or (code in b and other in a) for a, b in _UNRELATED)
+
+
+def _claim(chart: Chart, code: str) -> float:
+    known = chart.facts[code]
+    discount = (_SYMPTOM if known.symptom else 1) * (_UNSPECIFIED if known.unspecified else 1)
+    return chart.codes[code].probability * discount

@@ -1,0 +1,52 @@
+"""Words are spent once: "pulmonary hypertension" leaves nothing for "hypertension"."""
+
+from collections.abc import Iterator
+
+from icdcode.rules.case import Mention
+from icdcode.rules.chart import Breach, Chart
+from icdcode.rules.facts import Facts, listed_together
+
+# From this probability a specific code keeps words that are part of a longer span, as "hip pain"
+# is of "knee and hip pain". Lower, and more near misses get through.
+_SURE = 0.9
+_STEM_LETTERS = 5
+
+
+def words_spent(chart: Chart) -> Iterator[Breach]:
+    """A code whose every mention belongs to a code with a better claim to it."""
+    readers: dict[int, list[tuple[str, Mention]]] = {}
+    for code, candidate in chart.codes.items():
+        for mention in candidate.mentions:
+            for token in range(mention.first, mention.last + 1):
+                readers.setdefault(token, []).append((code, mention))
+
+    def taker(code: str, mention: Mention) -> str | None:
+        rivals = readers[(mention.first + mention.last) // 2]
+        others = ((other, theirs) for other, theirs in rivals if other in chart.codes)
+        return next((x for x, theirs in others if _takes(chart, x, theirs, code, mention)), None)
+
+    for code, candidate in list(chart.codes.items())[::-1]:
+        mentions = candidate.mentions
+        first = taker(code, mentions[0]) if mentions else None
+        if first and all(taker(code, mention) for mention in mentions[1:]):
+            reason = f"The words behind {code} are already coded by {first}."
+            yield Breach(reason, (code,), beside=(first,))
+
+
+def _takes(chart: Chart, other: str, theirs: Mention, code: str, own: Mention) -> bool:
+    if other == code or theirs.first > own.first or theirs.last < own.last:
+        return False
+    winner, loser = chart.facts[other], chart.facts[code]
+    if winner.external != loser.external or listed_together(winner, loser):
+        return False
+    mine, better = chart.codes[code].probability, chart.codes[other].probability
+    if theirs[:2] == own[:2]:
+        return better > mine
+    general = loser.unspecified or len(code) == 3
+    if general and _stems(winner) & _stems(loser):
+        return True
+    return better > mine and mine < _SURE
+
+
+def _stems(code: Facts) -> set[str]:
+    return {word[:_STEM_LETTERS] for word in code.words}
