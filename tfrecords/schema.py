@@ -1,6 +1,6 @@
 """One example as a `tf.train.Example` whose features are all lists of integers."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 import tensorflow as tf
@@ -20,13 +20,18 @@ class Record:
     evidence: np.ndarray  # Rows of label, start, end, mention; stored flat.
     example: int
     patient: int
+    # Each token's marks, less its breaks. Empty under a token rule that gives no others.
+    marks: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
+
+
+_NAMES = [part.name for part in fields(Record)]
 
 
 def serialise(record: Record) -> bytes:
     message = tf.train.Example()
     features = message.features.feature
-    for field in fields(Record):
-        features[field.name].int64_list.value.extend(np.ravel(getattr(record, field.name)).tolist())
+    for name in _NAMES:
+        features[name].int64_list.value.extend(np.ravel(getattr(record, name)).tolist())
     padding = -len(record.tokens) % BUCKET
     features["tokens"].int64_list.value.extend([0] * padding)
     return bytes(message.SerializeToString(deterministic=True))
@@ -39,7 +44,7 @@ def example_number(serialised: tf.Tensor) -> tf.Tensor:
 
 def parse(serialised: tf.Tensor) -> dict[str, tf.RaggedTensor]:
     """A batch of records, each field a ragged int32 tensor with one row for each record."""
-    features = {field.name: tf.io.RaggedFeature(tf.int64) for field in fields(Record)}
+    features = {name: tf.io.RaggedFeature(tf.int64) for name in _NAMES}
     parsed = tf.io.parse_example(serialised, features)
     return {name: tf.cast(values, tf.int32) for name, values in parsed.items()}
 

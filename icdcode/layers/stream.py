@@ -89,7 +89,6 @@ def pack(
         "stems": lay(encoded[:, 1]),
         "roots": lay(encoded[:, 2]),
         "spellings": lay(encoded[:, 3]),
-        "marks": lay(marks),
         **{name: lay(values) for name, values in context._asdict().items()},
         "owner": owner,
         "chunk_keys": tf.zeros_like(owner),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icdcode.text.names import BREAK_BITS
 from icdcode.text.rules import TokenRule
 from icdcode.text.tokens import Tokeniser
 from tfrecords.schema import Record
@@ -34,15 +35,17 @@ def to_records(tokeniser: Tokeniser, examples: Iterable[Coded]) -> Iterator[Reco
             last = np.searchsorted(tokens.starts[own], end)
             if first < last:
                 evidence.append((label, bounds[note] + first, bounds[note] + last, mention))
+        breaks = tokens.marks & BREAK_BITS
         yield Record(
             tokens=tokens.words,
-            clause_ends=np.flatnonzero(tokens.marks == 1) + 1,
-            sentence_ends=np.flatnonzero(tokens.marks == 2) + 1,
+            clause_ends=np.flatnonzero(breaks == 1) + 1,
+            sentence_ends=np.flatnonzero(breaks == 2) + 1,
             note_ends=bounds[1:],
             labels=np.array(coded.labels, np.int64),
             evidence=np.array(evidence, np.int64),
             example=coded.example,
             patient=coded.patient,
+            marks=np.trim_zeros(tokens.marks - breaks, "b"),
         )
 
 
@@ -61,6 +64,7 @@ class Tally:
             self.text.update(part.astype(np.int32).tobytes())
         for part in (record.labels, record.evidence, record.clause_ends, record.sentence_ends):
             self.labelling.update(part.astype(np.int32).tobytes() + b"|")
+        self.labelling.update(record.marks.astype(np.int32).tobytes())
         if record.example < 0:
             self.unlabelled_tokens += len(record.tokens)
             return record

@@ -1,36 +1,42 @@
 """Token rules as data. A rule is saved with the run, so a model reads alike on every machine."""
 
+import dataclasses
 import functools
 import hashlib
 import json
-import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-# What the fold table may give besides a character of a word.
-SPACE = 32
-PUNCTUATION = 1  # Deleted from its token.
-MARK = 2  # Deleted too, but part of the letter before it when a span is shown.
-DELETED = "[\\x01\\x02]"
+from icdcode.text import characters, notation, punctuation
 
-# What the pause table gives. The pauses that follow a token are summed: two line ends, or a full
-# stop before white space, end a sentence, while one line end is only a wrapped line.
-BLANK, CLAUSE, LINE, STOP = 1, 2, 3, 4
-PAUSE_WEIGHTS = np.array([0, 0, 1, 1024, 2048], np.int32)
-
-# Both tables cover Unicode's first two planes. Later characters take the last entry, a space.
-_CHARACTERS = 0x20000
 _PLACEHOLDER = r"\[\*\*[^\[\]]*\*\*\]"  # MIMIC's de-identification marks, such as [**2151-7-16**]
+_TABLES = ("fold", "pause", "shape")
+BETWEEN_NOTES = "\n\n"
+
+# A pattern and its replacement. With None for a replacement, the words that match are finished.
+Substitutions = tuple[tuple[str, str | None], ...]
+
+# The roots of format 1, which did not save them.
+_FORMAT_1_ROOTS = [
+    (
+        "^(.{4,}?)(?:acion|cion|ion|amient|imient|ament|ing|ated|ed|ad|id|idad|atic|ic|ical|al|ar"
+        "|os|ativ|iv|ant|ent|enc|anc|in|at)$",
+        r"\1",
+    ),
+    ("^(.{10}).+", r"\1"),
+]
 
 
 @dataclass(frozen=True, eq=False)
 class TokenRule:
-    """Blank out `ignore`, fold each character, split at spaces, and leave out tokens with `drop`.
+    """All of how text is read.
 
-    The patterns are valid in both Python's `re` and RE2. `stems` are RE2 substitutions that the
-    vocabulary applies to each distinct word.
+    Blank out `ignore`, make the `rewrites`, fold each character, split at spaces, spell out
+    `ligatures`, and leave out tokens with `drop`. `pause`, `shape` and `gaps` give each token its
+    marks. Those patterns are valid in both Python's `re` and RE2. `stems` and `roots` are RE2
+    substitutions for each distinct word. `cues` and `headings` give status and section.
     """
 
     name: str
@@ -38,59 +44,69 @@ class TokenRule:
     pause: np.ndarray
     ignore: str
     drop: str
-    stems: tuple[tuple[str, str], ...]
+    shape: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint16))
+    rewrites: tuple[tuple[str, str], ...] = ()
+    ligatures: tuple[tuple[str, str], ...] = ()
+    gaps: tuple[tuple[str, int], ...] = ()
+    stems: Substitutions = ()
+    roots: Substitutions = ()
+    cues: notation.Lists = ()
+    headings: notation.Lists = ()
 
-    @property
+    @functools.cached_property
     def digest(self) -> str:
         return hashlib.sha256(b"".join(a.tobytes() for a in self.to_arrays().values())).hexdigest()
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        patterns = {
-            "name": self.name,
-            "ignore": self.ignore,
-            "drop": self.drop,
-            "stems": self.stems,
-        }
-        return {"fold": self.fold, "pause": self.pause, "patterns": np.array(json.dumps(patterns))}
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        tables = {name: values.pop(name) for name in _TABLES}
+        return tables | {"reading": np.frombuffer(json.dumps(values).encode(), np.uint8)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TokenRule":
-        patterns = json.loads(str(arrays["patterns"]))
-        patterns["stems"] = tuple(map(tuple, patterns["stems"]))
-        return cls(fold=arrays["fold"], pause=arrays["pause"], **patterns)
+        arrays = migrate_rule(arrays)
+        return _rule(json.loads(arrays["reading"].tobytes()) | {n: arrays[n] for n in _TABLES})
+
+
+def migrate_rule(arrays: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    """Writes out what a rule of format 1 left implicit: its roots, and no cues or headings."""
+    if "reading" in arrays:
+        return arrays
+    kept = dict(arrays)
+    stored = json.loads(str(kept.pop("patterns"))) | {"roots": _FORMAT_1_ROOTS}
+    return kept | _rule(stored | {"fold": kept["fold"], "pause": kept["pause"]}).to_arrays()
+
+
+def _rule(stored: dict) -> TokenRule:
+    lists = {name: tuple(map(tuple, v)) for name, v in stored.items() if isinstance(v, list)}
+    return TokenRule(**stored | lists)
 
 
 @functools.cache
 def token_rule(name: str) -> TokenRule:
     """`thesis` deletes punctuation and drops numbers; `clinical` splits there and keeps them."""
-    thesis = name == "thesis"
-    characters = [chr(point) for point in range(_CHARACTERS)]
-    fold = np.array([_fold(c, PUNCTUATION if thesis else SPACE) for c in characters], np.uint32)
-    fold[-1] = SPACE
-    pause = np.array([BLANK * c.isspace() for c in characters], np.uint8)
-    for kind, members in [(CLAUSE, ",;:()[]"), (LINE, "\n"), (STOP, ".!?")]:
-        pause[[ord(c) for c in members]] = kind
-    if thesis:
-        return TokenRule(name, fold, pause, _PLACEHOLDER, "[0-9]|^$", ())
-    from icdcode.text.stem_rules import STEM_RULES
-
-    return TokenRule(name, fold, pause, _PLACEHOLDER, "^$", tuple(STEM_RULES))
-
-
-def _fold(character: str, punctuation: int) -> int:
-    if character.isspace():
-        return SPACE
-    kind = unicodedata.category(character)
-    if kind == "Cf" or _is_accent(character) or "\ufe00" <= character <= "\ufe0f":
-        return MARK
-    if kind[0] in "PSC":
-        return punctuation
-    if kind == "Nd":
-        return ord(str(unicodedata.digit(character)))
-    plain = [c for c in unicodedata.normalize("NFKD", character) if not _is_accent(c)]
-    letter = plain[0] if len(plain) == 1 and plain[0].isalnum() else character
-    return ord(letter.lower()[0])
+    if name == "thesis":
+        fold = characters.fold_table(characters.PUNCTUATION)
+        return TokenRule(name, fold, characters.pause_table(wide=False), _PLACEHOLDER, "[0-9]|^$")
+    fold = characters.fold_table(characters.SPACE)
+    return TokenRule(
+        name,
+        fold,
+        characters.pause_table(wide=True),
+        _PLACEHOLDER,
+        "^$",
+        shape=characters.shape_table(fold),
+        rewrites=punctuation.REWRITES,
+        ligatures=punctuation.LIGATURES,
+        gaps=punctuation.GAPS,
+        stems=notation.substitutions("stems.txt"),
+        roots=notation.substitutions("roots.txt"),
+        cues=notation.phrase_lists("cues.txt", fold),
+        headings=notation.phrase_lists("headings.txt", fold),
+    )
 
 
-def _is_accent(character: str) -> bool:
-    return "\u0300" <= character <= "\u036f"
+def listed_words(rule: TokenRule) -> list[str]:
+    """Every word of the rule's cues and headings. They are public: no note gave them."""
+    lists = (*rule.cues, *rule.headings)
+    return sorted({word for *_, phrases in lists for word in phrases.replace(",", " ").split()})

@@ -1,23 +1,18 @@
 """Stems and roots of words, in TensorFlow ops so that the export has them too."""
 
-from collections.abc import Iterable
-
 import tensorflow as tf
 
-from icdcode.text.rules import TokenRule
-from icdcode.text.stem_rules import ROOT_RULES
+from icdcode.text.rules import Substitutions, TokenRule
 
 
-def stem(words: tf.Tensor, rules: Iterable[tuple[str, str]]) -> tf.Tensor:
-    """Applies each (pattern, replacement) in turn."""
-    for pattern, replacement in rules:
+def substitute(words: tf.Tensor, rules: Substitutions) -> tf.Tensor:
+    """Applies each rule in turn to the words that no earlier rule has finished."""
+    for number, (pattern, replacement) in enumerate(rules, 1):
+        if replacement is None:
+            finished = tf.strings.regex_full_match(words, pattern)
+            return tf.where(finished, words, substitute(words, rules[number:]))
         words = tf.strings.regex_replace(words, pattern, replacement)
     return words
-
-
-def root(stems: tf.Tensor) -> tf.Tensor:
-    """Strips one derivational suffix, for a looser match than the stem's."""
-    return stem(stems, ROOT_RULES)
 
 
 def hash_strings(strings: tf.Tensor) -> tf.Tensor:
@@ -26,6 +21,6 @@ def hash_strings(strings: tf.Tensor) -> tf.Tensor:
 
 
 def stem_and_root(rule: TokenRule, words: tf.Tensor) -> tf.Tensor:
-    """The hashes of each word's stem and root, (words, 2)."""
-    stems = stem(words, rule.stems)
-    return hash_strings(tf.stack([stems, root(stems)], axis=1))
+    """The hashes of each word's stem and of its root, which matches more loosely: (words, 2)."""
+    stems = substitute(words, rule.stems)
+    return hash_strings(tf.stack([stems, substitute(stems, rule.roots)], axis=1))

@@ -2,16 +2,17 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from icdcode.text import rules
-from icdcode.text.rules import TokenRule
+from icdcode.text import characters, names
+from icdcode.text.rules import BETWEEN_NOTES, TokenRule
 
 _BASE = 0x9E3779B97F4A7C15  # Odd, so that it has an inverse modulo 2⁶⁴.
-_SLOT_BITS = 20
+_WORD_SLOT_BITS, _GAP_SLOT_BITS = 20, 14
+_REMEMBERED_GAPS = 4096
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,40 @@ class Tokens:
     """The tokens of some notes, end to end."""
 
     words: np.ndarray  # Index into the tokeniser's `words`.
-    marks: np.ndarray  # What ends with this token: 0 nothing, 1 a clause, 2 a sentence.
+    marks: np.ndarray  # The bits of `names`: case, length, and the punctuation on either side.
     starts: np.ndarray  # Offsets into the token's own note, without punctuation at either edge.
     ends: np.ndarray
     lengths: np.ndarray  # Tokens in each note.
+
+
+class _Memo:
+    """Remembers a function of strings by a 64-bit polynomial hash, to make few strings."""
+
+    def __init__(self, slot_bits: int) -> None:
+        self._shift = 64 - slot_bits
+        self._slots = np.zeros((1 << slot_bits, 2), np.uint64)  # A hash and its value.
+
+    def look_up(
+        self,
+        function: Callable[[str], int],
+        points: np.ndarray,
+        sums: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+    ) -> np.ndarray:
+        """The function of each slice of `points`. `sums` comes from `_running_hash`."""
+        hashes = (sums[ends] - sums[starts]) * _powers(len(points).bit_length())[1][starts] * _BASE
+        slots = (hashes >> self._shift).astype(np.intp)
+        cached = self._slots.take(slots, axis=0)
+        values = cached[:, 1].astype(np.int32)
+        if len(missed := np.flatnonzero(cached[:, 0] != hashes)):
+            text = str(points.data, "utf-32-le", "surrogatepass")
+            spans = zip(starts[missed].tolist(), ends[missed].tolist(), strict=True)
+            values[missed] = [function(text[start:end]) for start, end in spans]
+            self._slots[slots[missed]] = np.stack(
+                [hashes[missed], values[missed].astype(np.uint64)], 1
+            )
+        return values
 
 
 class Tokeniser(dict[str, int]):
@@ -31,13 +62,19 @@ class Tokeniser(dict[str, int]):
     def __init__(self, rule: TokenRule) -> None:
         self.rule = rule
         self.words = [""]
-        self._cache = np.zeros((1 << _SLOT_BITS, 2), np.uint64)  # A hash and its word's number.
+        self._known_words, self._known_gaps = _Memo(_WORD_SLOT_BITS), _Memo(_GAP_SLOT_BITS)
         self._ignore = re.compile(rule.ignore)
-        self._deleted = re.compile(rules.DELETED)
+        self._rewrites = [(re.compile(old, re.ASCII), new) for old, new in rule.rewrites]
+        deleted = dict.fromkeys([characters.PUNCTUATION, characters.MARK], "")
+        self._respelt = deleted | {ord(letter): letters for letter, letters in rule.ligatures}
         self._drop = re.compile(rule.drop)
+        gaps = [(re.compile(pattern, re.DOTALL), bits) for pattern, bits in rule.gaps]
+        self._marks_of_gap = functools.lru_cache(_REMEMBERED_GAPS)(
+            lambda gap: sum(bits for pattern, bits in gaps if pattern.fullmatch(gap))
+        )
 
     def __missing__(self, spelling: str) -> int:
-        word = self._deleted.sub("", spelling)
+        word = spelling.translate(self._respelt)
         if self._drop.search(word):
             number = 0
         elif word != spelling:
@@ -50,49 +87,76 @@ class Tokeniser(dict[str, int]):
 
     def split(self, texts: Sequence[str]) -> Tokens:
         texts = [self._ignore.sub(lambda match: " " * len(match[0]), text) for text in texts]
-        joined = " ".join(["", *texts, ""]).encode("utf-32-le", "surrogatepass")
-        points = np.frombuffer(joined, np.uint32).astype(np.intp)
+        joined = BETWEEN_NOTES.join(["", *texts, ""])
+        for pattern, replacement in self._rewrites:
+            joined = pattern.sub(replacement, joined)
+        raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+        points = raw.astype(np.intp)
         folded = self.rule.fold.take(points, mode="clip")
-        edges = _edges(folded != rules.SPACE)
-        words = self._numbers(folded, edges[::2], edges[1::2])
+        shapes = self.rule.shape.take(points, mode="clip")
+        starts, ends = _cut(folded != characters.SPACE, shapes)
+        sums = _running_hash(raw)
+        words = self._known_words.look_up(self.__getitem__, folded, sums, starts, ends)
         kept = np.flatnonzero(words)
-        starts, ends = edges[2 * kept], edges[2 * kept + 1]
-        origins = np.cumsum([1, *(len(text) + 1 for text in texts)])
+        starts, ends = starts[kept], ends[kept]
+        origins = np.cumsum([0, *(len(text) for text in texts)])
+        origins += len(BETWEEN_NOTES) * np.arange(1, len(origins) + 1)
         bounds = np.searchsorted(starts, origins)
         lengths = np.diff(bounds)
-        breaks = self._breaks(points, starts)
-        breaks[bounds[1:][lengths > 0] - 1] = 2
+        marks = self._breaks(points, starts)
+        marks[bounds[1:][lengths > 0] - 1] = 2
+        if self.rule.gaps and len(starts):
+            marks |= _shape_marks(shapes, starts, ends) | self._gap_marks(raw, sums, starts, ends)
         _trim(folded, starts, ends)
         shift = np.repeat(origins[:-1], lengths)
-        return Tokens(words[kept], breaks, starts - shift, ends - shift, lengths)
-
-    def _numbers(self, folded: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Looks spellings up by a 64-bit polynomial hash, and makes strings only of the misses."""
-        powers, inverses = _powers(len(folded).bit_length())
-        sums = np.cumsum(folded * powers[: len(folded)])
-        hashes = (sums[ends - 1] - sums[starts - 1]) * inverses[starts] * _BASE
-        slots = (hashes >> (64 - _SLOT_BITS)).astype(np.intp)
-        cached = self._cache.take(slots, axis=0)
-        words = cached[:, 1].astype(np.int32)
-        if len(missed := np.flatnonzero(cached[:, 0] != hashes)):
-            text = str(folded.data, "utf-32-le")
-            spans = zip(starts[missed].tolist(), ends[missed].tolist(), strict=True)
-            words[missed] = [self[text[start:end]] for start, end in spans]
-            self._cache[slots[missed]] = np.stack(
-                [hashes[missed], words[missed].astype(np.uint64)], 1
-            )
-        return words
+        return Tokens(words[kept], marks, starts - shift, ends - shift, lengths)
 
     def _breaks(self, points: np.ndarray, starts: np.ndarray) -> np.ndarray:
         kinds = self.rule.pause.take(points, mode="clip")
-        at = np.flatnonzero(kinds > rules.BLANK)
-        after = kinds[at + 1]
-        at = at[(kinds[at] != rules.STOP) | (after == rules.BLANK) | (after == rules.LINE)]
-        weights = rules.PAUSE_WEIGHTS
+        at = np.flatnonzero(kinds[:-1] > characters.BLANK)
+        spaced = (kinds[at + 1] == characters.BLANK) | (kinds[at + 1] == characters.LINE)
+        at = at[(kinds[at] != characters.STOP) | spaced]
+        weights = characters.PAUSE_WEIGHTS
         token = np.searchsorted(starts, at, "right")
         total = np.bincount(token, weights[kinds[at]], len(starts) + 1)[1:].astype(np.int32)
-        clause = (total & (weights[rules.LINE] - 1)) > 0
-        return np.where(total >= weights[rules.STOP], 2, clause).astype(np.int32)
+        clause = (total & (weights[characters.LINE] - 1)) > 0
+        return np.where(total >= weights[characters.STOP], 2, clause).astype(np.int32)
+
+    def _gap_marks(
+        self, raw: np.ndarray, sums: np.ndarray, starts: np.ndarray, ends: np.ndarray
+    ) -> np.ndarray:
+        """Most gaps are one space, which means nothing, so only the others are looked up."""
+        firsts, lasts = np.append(0, ends), np.append(starts, len(raw))
+        at = np.flatnonzero(lasts - firsts > (raw[firsts] == characters.SPACE))
+        marks = np.zeros(len(firsts), np.int32)
+        marks[at] = self._known_gaps.look_up(self._marks_of_gap, raw, sums, firsts[at], lasts[at])
+        return (marks[:-1] & names.BEFORE_BITS) | (marks[1:] & ~names.BEFORE_BITS)
+
+
+def _cut(inside: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where tokens start and end: at spaces, and within scripts that have none."""
+    scripts = shapes & characters.SCRIPT_BITS
+    if not scripts.any():
+        edges = _edges(inside)
+        return edges[::2], edges[1::2]
+    cuts = (inside[1:] != inside[:-1]) | (scripts[1:] != scripts[:-1])
+    cuts |= (shapes[1:] & characters.ALONE) > 0
+    return np.flatnonzero(cuts & inside[1:]) + 1, np.flatnonzero(cuts & inside[:-1]) + 1
+
+
+def _shape_marks(shapes: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    held = np.bitwise_or.reduceat(shapes, starts)
+    upper = (held & (names.CAPITAL | names.LOWER_CASE)) == names.CAPITAL
+    marks = (held & (names.LOWER_CASE | names.DIGIT)) | (shapes[starts] & names.CAPITAL)
+    length = np.minimum(ends - starts, names.LONGEST).astype(np.int32)
+    return (length << names.LENGTH_SHIFT) | marks | (upper * np.int32(names.UPPER_CASE))
+
+
+def _running_hash(points: np.ndarray) -> np.ndarray:
+    """The polynomial's sum over the characters before each place."""
+    sums = np.zeros(len(points) + 1, np.uint64)
+    np.cumsum((points + 1) * _powers(len(points).bit_length())[0][: len(points)], out=sums[1:])
+    return sums
 
 
 @functools.cache
@@ -102,7 +166,7 @@ def _powers(bits: int) -> list[np.ndarray]:
 
 def _trim(folded: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
     """Moves each token's edges past any punctuation that stands there."""
-    marks = folded == rules.PUNCTUATION
+    marks = folded == characters.PUNCTUATION
     edges = _edges(marks)
     opening, closing = np.flatnonzero(marks[starts]), np.flatnonzero(marks[ends - 1])
     starts[opening] = edges[np.searchsorted(edges, starts[opening], "right")]

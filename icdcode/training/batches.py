@@ -23,10 +23,13 @@ class Batcher:
         """The arguments of `stream.pack`, but for `reading`."""
         padded, ends = records["tokens"], records["note_ends"]
         origins = tf.cast(padded.row_starts(), tf.int32)
-        breaks = tf.zeros_like(padded.values)
+        stored = records["marks"]
+        sizes = tf.cast(stored.row_lengths(), tf.int32)
+        at = tf.range(tf.size(stored.values)) + spread(origins - tf.cumsum(sizes, exclusive=True), sizes)
+        marks = tf.scatter_nd(at[:, None], stored.values, tf.shape(padded.values))
         for kind, name in [(1, "clause_ends"), (2, "sentence_ends")]:
             at = records[name].values + tf.gather(origins, records[name].value_rowids()) - 1
-            breaks = tf.tensor_scatter_nd_update(breaks, at[:, None], tf.fill(tf.shape(at), kind))
+            marks = tf.tensor_scatter_nd_add(marks, at[:, None], tf.fill(tf.shape(at), kind))
 
         owner = tf.cast(ends.value_rowids(), tf.int32)
         stops = tf.minimum(ends.values, max_tokens) if max_tokens else ends.values
@@ -35,7 +38,7 @@ class Batcher:
         shift = tf.gather(origins, owner) + starts - tf.cumsum(lengths, exclusive=True)
         at = tf.range(tf.reduce_sum(lengths)) + spread(shift, lengths)
         encoded = tf.gather(self.encoded, tf.gather(padded.values, at))
-        return [encoded, tf.gather(breaks, at), lengths, owner, records["example"].values]
+        return [encoded, tf.gather(marks, at), lengths, owner, records["example"].values]
 
     def labelled(self, serialised: tf.Tensor, max_tokens: int = 0) -> Tensors:
         """A stream with `targets`, (batch, trained labels), and `evidence`.
@@ -44,8 +47,8 @@ class Batcher:
         stream, and a number that the parts of one discontinuous mention share.
         """
         records = schema.parse(serialised)
-        encoded, breaks, lengths, owner, examples = self.tokens(records, max_tokens)
-        batch = stream.pack(encoded, breaks, lengths, owner, examples, self.reading)
+        encoded, marks, lengths, owner, examples = self.tokens(records, max_tokens)
+        batch = stream.pack(encoded, marks, lengths, owner, examples, self.reading)
         count = tf.size(examples)
 
         labels = tf.gather(self.label_numbers, records["labels"].values)

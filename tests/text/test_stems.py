@@ -1,12 +1,16 @@
 import pytest
 import tensorflow as tf
 
-from icdcode.text.stem_rules import STEM_RULES
-from icdcode.text.stems import root, stem
+from icdcode.text.rules import token_rule
+from icdcode.text.stems import substitute
 
 
 def stems(*words):
-    return stem(tf.constant(words), STEM_RULES)
+    return substitute(tf.constant(words), token_rule("clinical").stems)
+
+
+def root(stems):
+    return substitute(stems, token_rule("clinical").roots)
 
 
 @pytest.mark.parametrize(

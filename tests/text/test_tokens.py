@@ -46,7 +46,7 @@ def test_offsets_hold_after_emoji_placeholders_and_windows_line_ends(rule):
 
 def test_a_wrapped_line_or_a_decimal_point_ends_no_sentence():
     words, tokens = split("clinical", "No fever,\nor 3.5 chills. Plan\n\nrest now", "", "Well")
-    assert dict(zip(words, tokens.marks.tolist(), strict=True)) == {
+    assert dict(zip(words, (tokens.marks & 3).tolist(), strict=True)) == {
         **dict.fromkeys(["no", "or", "3", "5", "rest"], 0),
         **dict.fromkeys(["chills", "plan", "now", "well"], 2),
         "fever": 1,
@@ -60,7 +60,8 @@ def in_graph(rule):
     return tf.function(run, input_signature=[tf.TensorSpec([None], tf.string)])
 
 
-PIECES = st.sampled_from([*"aÉ1 .,!\n\r\t\x00\x01\x85\u0301😀İ\U00020001", "[**", "**]", "word "])
+PIECES = st.sampled_from([*"aÉ1 .,!?:;-+/#•()[]'sxﬁ肺。カー\u0e01\u0e34\n\r\t\x00\x01\x85\u0301😀İ\U00020001"]
+    + ["[**", "**]", "[**1**]", "word ", "[ ]", "[x]", "(-)", "\n- "])
 TEXT = st.lists(PIECES | st.characters(exclude_categories=["Cs"]), max_size=30).map("".join)
 
 

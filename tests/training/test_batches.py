@@ -16,7 +16,7 @@ EXAMPLES = [
 
 
 def batch(max_tokens=0):
-    records = to_records(Tokeniser(token_rule("clinical")), EXAMPLES)
+    records = to_records(Tokeniser(token_rule("thesis")), EXAMPLES)
     batcher = Batcher(
         np.arange(7)[:, None].repeat(4, axis=1),
         np.array([-1, 0, 1], np.int32),
