@@ -1,4 +1,4 @@
-"""Writes on Beam the very records that `prepared.records.write_records` writes.
+"""Writes on Beam the very records that `records.writing.write_records` writes.
 
 Words are numbered in the order in which they first appear, which no worker can know alone. So each
 shard is tokenised with numbers of its own, the word lists are merged in order, and each shard is
@@ -7,7 +7,6 @@ then renumbered and written.
 
 import dataclasses
 import functools
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from icdcode.beam.settings import Engine
 from icdcode.records.writing import Coded, Tally, to_records
 from icdcode.storage.arrays import read_arrays, write_arrays
 from icdcode.storage.private import whole_file
+from icdcode.storage.scratch import scratch_folder
 from icdcode.text.rules import TokenRule
 from icdcode.text.tokens import Tokeniser
 from tfrecords import writer
@@ -33,10 +33,9 @@ def write_records(
     parts: Mapping[str, Iterable[Coded]],
     tally: Tally,
 ) -> tuple[list[str], list[list[Path]]]:
-    """With `engine` bound, a `Writer` for `prepared.build.prepare`."""
+    """With `engine` bound, a `Writer` for `records.build.prepare`."""
     folder = folder.absolute()
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        scratch = Path(name)
+    with scratch_folder(folder) as scratch:
         write_arrays(scratch / "rule.npz", rule.to_arrays())
         spooled = [
             spool(scratch, part, map(_plain, examples), writer.SHARD_RECORDS)

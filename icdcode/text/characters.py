@@ -47,7 +47,10 @@ def pause_table(wide: bool) -> np.ndarray:
     """With `wide`, the punctuation of Chinese, Japanese and some other scripts counts too."""
     table = np.array([BLANK * chr(point).isspace() for point in range(_CHARACTERS)], np.uint8)
     kinds = [(CLAUSE, ",;:()[]"), (LINE, "\n"), (STOP, ".!?")]
-    for kind, members in kinds + wide * [(CLAUSE, WIDE_COMMAS + WIDE_OTHERS), (WIDE_STOP, WIDE_STOPS)]:
+    for kind, members in kinds + wide * [
+        (CLAUSE, WIDE_COMMAS + WIDE_OTHERS),
+        (WIDE_STOP, WIDE_STOPS),
+    ]:
         table[[ord(c) for c in members]] = kind
     return table
 

@@ -47,7 +47,10 @@ GAPS = (
         rf".*[\r\n]{_BLANK}*(?:[-–—*+>]{_BLANK}|[-#{_DOTS}]|{_EMPTY_BOX}|{_TICKED_BOX})(?:[^#\r\n]{_IN_LINE}*)?",
         names.BULLET,
     ),
-    (rf".*{_EMPTY_BOX}{_BLANK}*|.*[\r\n,;.:]{_BLANK}*{_MINUS}{_BLANK}*|.*[,;.:]{_BLANK}+-", names.MINUS_BEFORE),
+    (
+        rf".*{_EMPTY_BOX}{_BLANK}*|.*[\r\n,;.:]{_BLANK}*{_MINUS}{_BLANK}*|.*[,;.:]{_BLANK}+-",
+        names.MINUS_BEFORE,
+    ),
     (rf".*(?:{_TICKED_BOX}|{_PLUS}){_BLANK}*|.*{_WHITE}\+{_BLANK}*", names.PLUS_BEFORE),
     (rf".*(?:{_WHITE}|\()\?+{_BLANK}*", names.QUERIED),
 )

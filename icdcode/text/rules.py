@@ -18,16 +18,6 @@ BETWEEN_NOTES = "\n\n"
 # A pattern and its replacement. With None for a replacement, the words that match are finished.
 Substitutions = tuple[tuple[str, str | None], ...]
 
-# The roots of format 1, which did not save them.
-_FORMAT_1_ROOTS = [
-    (
-        "^(.{4,}?)(?:acion|cion|ion|amient|imient|ament|ing|ated|ed|ad|id|idad|atic|ic|ical|al|ar"
-        "|os|ativ|iv|ant|ent|enc|anc|in|at)$",
-        r"\1",
-    ),
-    ("^(.{10}).+", r"\1"),
-]
-
 
 @dataclass(frozen=True, eq=False)
 class TokenRule:
@@ -64,22 +54,9 @@ class TokenRule:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TokenRule":
-        arrays = migrate_rule(arrays)
-        return _rule(json.loads(arrays["reading"].tobytes()) | {n: arrays[n] for n in _TABLES})
-
-
-def migrate_rule(arrays: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
-    """Writes out what a rule of format 1 left implicit: its roots, and no cues or headings."""
-    if "reading" in arrays:
-        return arrays
-    kept = dict(arrays)
-    stored = json.loads(str(kept.pop("patterns"))) | {"roots": _FORMAT_1_ROOTS}
-    return kept | _rule(stored | {"fold": kept["fold"], "pause": kept["pause"]}).to_arrays()
-
-
-def _rule(stored: dict) -> TokenRule:
-    lists = {name: tuple(map(tuple, v)) for name, v in stored.items() if isinstance(v, list)}
-    return TokenRule(**stored | lists)
+        stored = json.loads(arrays["reading"].tobytes())
+        lists = {name: tuple(map(tuple, v)) for name, v in stored.items() if isinstance(v, list)}
+        return cls(**stored | lists | {name: arrays[name] for name in _TABLES})
 
 
 @functools.cache

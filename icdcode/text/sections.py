@@ -49,7 +49,9 @@ def read_sections(
     placed = tf.gather(starts_sentence, found.starts) | (
         has(head, names.CAPITAL) & ~minor & ~letter
     )
-    labels = (has(tail, names.COLON) & placed) | (has(tail, names.DASH) & at_start & ~minor & ~letter)
+    labels = (has(tail, names.COLON) & placed) | (
+        has(tail, names.DASH) & at_start & ~minor & ~letter
+    )
     # "P: 80" is a pulse, and "3. Allergies" a problem.
     labels &= ~(letter & minor & ~alone & has(after, names.DIGIT))
     is_heading = tf.where(tf.gather(item, found.starts), alone & ~minor, labels | (alone & ~letter))

@@ -84,10 +84,14 @@ def read_status(
 
     # Backwards. A cue that begins its clause reaches the clause before: "pneumonia, ruled out".
     asked = has(marks, names.COLON | names.QUESTION | names.DASH) & ~last
-    answers = when(cue_first & (previous(asked) | has(marks, names.PLUS_BEFORE)), does(phrases.ANSWERS))
+    answers = when(
+        cue_first & (previous(asked) | has(marks, names.PLUS_BEFORE)), does(phrases.ANSWERS)
+    )
     follows, follows_near = does(phrases.FOLLOWS), does(phrases.FOLLOWS_NEAR)
     seeds = follows * _WIDE | follows_near * _NEAR
-    seeds |= when(~hard | asked, following(when(cue_first & ~minus_before, seeds) | answers * _NEAR))
+    seeds |= when(
+        ~hard | asked, following(when(cue_first & ~minus_before, seeds) | answers * _NEAR)
+    )
     seeds |= when(minus_after, _DENIED * _NEAR)
     seeds |= when(has(marks, names.QUESTION) & ~following(in_cue), _UNCERTAIN * _NEAR)
     label = has(marks, names.COLON | names.DASH | names.OPENING)

@@ -25,7 +25,9 @@ class Batcher:
         origins = tf.cast(padded.row_starts(), tf.int32)
         stored = records["marks"]
         sizes = tf.cast(stored.row_lengths(), tf.int32)
-        at = tf.range(tf.size(stored.values)) + spread(origins - tf.cumsum(sizes, exclusive=True), sizes)
+        at = tf.range(tf.size(stored.values)) + spread(
+            origins - tf.cumsum(sizes, exclusive=True), sizes
+        )
         marks = tf.scatter_nd(at[:, None], stored.values, tf.shape(padded.values))
         for kind, name in [(1, "clause_ends"), (2, "sentence_ends")]:
             at = records[name].values + tf.gather(origins, records[name].value_rowids()) - 1

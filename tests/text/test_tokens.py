@@ -60,8 +60,10 @@ def in_graph(rule):
     return tf.function(run, input_signature=[tf.TensorSpec([None], tf.string)])
 
 
-PIECES = st.sampled_from([*"aÉ1 .,!?:;-+/#•()[]'sxﬁ肺。カー\u0e01\u0e34\n\r\t\x00\x01\x85\u0301😀İ\U00020001"]
-    + ["[**", "**]", "[**1**]", "word ", "[ ]", "[x]", "(-)", "\n- "])
+PIECES = st.sampled_from(
+    [*"aÉ1 .,!?:;-+/#•()[]'sxﬁ肺。カー\u0e01\u0e34\n\r\t\x00\x01\x85\u0301😀İ\U00020001"]
+    + ["[**", "**]", "[**1**]", "word ", "[ ]", "[x]", "(-)", "\n- "]
+)
 TEXT = st.lists(PIECES | st.characters(exclude_categories=["Cs"]), max_size=30).map("".join)
 
 
