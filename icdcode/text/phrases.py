@@ -76,7 +76,7 @@ class Found:
     roles: tf.Tensor  # (phrases, 4)
 
     def longest(self, wanted: tf.Tensor, barriers: tf.Tensor) -> Matches:
-        """Of the wanted phrases that pass no token with a barrier after it, the first and longest."""
+        """The first and longest of the wanted phrases. None passes a barrier after a token."""
         passed = tf.cumsum(tf.cast(barriers, tf.int32), exclusive=True)
         at = places(wanted & (tf.gather(passed, self.starts) == tf.gather(passed, self.ends)))
         starts, ends = tf.gather(self.starts, at), tf.gather(self.ends, at)

@@ -38,7 +38,7 @@ def read_sections(
     starts_sentence = previous(lines.stop | lines.end | has(marks, names.COLON))
     item = has(marks, names.BULLET) | previous(lines.list_number)
 
-    # A heading comes before a colon or stands alone on its line. In mid-sentence it needs a capital.
+    # A heading comes before a colon or stands alone on its line. Mid-sentence it needs a capital.
     role = found.roles[:, phrases.HEADING]
     head = tf.gather(marks, found.starts)
     tail, after = tf.gather(marks, found.ends), tf.gather(following(marks), found.ends)
