@@ -1,7 +1,7 @@
 """The breaks, status and section of every token, for training, prediction and the export alike."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from icdcode.text.scans import following, group_numbers, has, previous, when
 from icdcode.text.sections import read_sections
 from icdcode.text.status import read_status
 from icdcode.text.stems import hash_strings
-from icdcode.text.tokens import Tokeniser
+from icdcode.text.tokens import Tokeniser, Tokens
 
 _REMEMBERED_RULES = 4
 
@@ -39,16 +39,22 @@ def read_context(
     return _graph(rule)(spellings, marks, lengths)
 
 
+def read_notes(texts: Sequence[str]) -> tuple[Tokens, Context]:
+    """Tokens and their context as NumPy arrays, by today's rule and with no run."""
+    rule = token_rule("clinical")
+    tokeniser = Tokeniser(rule)
+    tokens = tokeniser.split(texts)
+    spellings = tf.gather(hash_strings(tf.constant(tokeniser.words)), tokens.words)
+    read = read_context(rule, spellings, tokens.marks, tokens.lengths.astype(np.int32))
+    return tokens, Context(*map(np.asarray, read))
+
+
 def context(text: str, spans: Iterable[tuple[int, int]]) -> list[dict[str, str | None]]:
     """The `status` and `section` of each (start, end) in a note, which are its first word's."""
     if not isinstance(text, str):
         raise InputError(f"text must be a string; received {type(text).__name__}.")
     pairs = [_offsets(span, len(text)) for span in spans]
-    rule = token_rule("clinical")
-    tokeniser = Tokeniser(rule)
-    tokens = tokeniser.split([text])
-    spellings = tf.gather(hash_strings(tf.constant(tokeniser.words)), tokens.words)
-    read = read_context(rule, spellings, tokens.marks, tokens.lengths.astype(np.int32))
+    tokens, read = read_notes([text])
     statuses, sections = np.append(read.status, names.PRESENT), np.append(read.section, 0)
     firsts = np.searchsorted(tokens.ends, [start for start, _ in pairs], "right")
     return [

@@ -27,6 +27,7 @@ SECTIONS = (
     "instructions",
     "disposition",
     "other",
+    "discharge_summary",
 )
 
 # Bits of a token's marks. The two lowest say what ends with it: 1 a clause, 2 a sentence.

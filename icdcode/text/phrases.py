@@ -42,8 +42,8 @@ JOINING, PAUSE, ALTERNATIVE, ENDS_NEAR, ENDS_SECTION, ABBREVIATION, MAYBE_END, S
 )
 
 # A heading's role is its section's number, with these bits.
-SECTION_BITS, MINOR, IMPRESSION = 63, 64, 128
-_HEADING_KINDS = {"minor": MINOR, "impression": IMPRESSION}
+SECTION_BITS, MINOR, IMPRESSION, TITLE = 63, 64, 128, 256
+_HEADING_KINDS = {"minor": MINOR, "impression": IMPRESSION, "title": TITLE}
 
 CUE, CUE_AT_PAUSE, HEADING, KIND = range(4)  # The columns of a phrase's roles.
 _OWN_LANGUAGE = "this language only"

@@ -55,6 +55,9 @@ def read_sections(
     # "P: 80" is a pulse, and "3. Allergies" a problem.
     labels &= ~(letter & minor & ~alone & has(after, names.DIGIT))
     is_heading = tf.where(tf.gather(item, found.starts), alone & ~minor, labels | (alone & ~letter))
+    # A title may follow other words on its line, as in "Cardiology Discharge Summary".
+    ends_line = has(tail, names.LINE_END | names.DASH) & ~has(tail, names.STOP | names.COMMA)
+    is_heading |= has(role, phrases.TITLE) & has(head, names.CAPITAL) & ends_line
     barriers = lines.end | lines.stop | has(marks, CLAUSE_MARKS & ~names.OPENING & ~names.COMMA)
     headings = found.longest((role > 0) & is_heading, barriers | last)
 
