@@ -1,11 +1,15 @@
 """Assigns ICD codes to clinical notes and shows the words behind each code."""
 
 import os
+from typing import TYPE_CHECKING, Any
 
 from icdcode.api import fit, load
 from icdcode.inference.results import Code, Prediction, Span, StayStep
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import Admission, Note
+
+if TYPE_CHECKING:
+    from icdcode.text.context import context
 
 __all__ = [
     "Admission",
@@ -15,9 +19,22 @@ __all__ = [
     "Prediction",
     "Span",
     "StayStep",
+    "context",
     "fit",
     "load",
 ]
 
 # TensorFlow reads this when first imported, which nothing above does.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def __getattr__(name: str) -> Any:
+    """`context` needs TensorFlow, so it is imported when first asked for."""
+    if name != "context":
+        raise AttributeError(f"module 'icdcode' has no attribute {name!r}")
+    from icdcode.config.quiet import import_tensorflow
+
+    import_tensorflow()
+    from icdcode.text.context import context
+
+    return context
