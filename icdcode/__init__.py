@@ -3,7 +3,8 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from icdcode.api import fit, load
+from icdcode.api import fit
+from icdcode.inference.loading import load
 from icdcode.inference.results import Code, Prediction, Span, StayStep
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import Admission, Note

@@ -1,45 +1,24 @@
-"""The library calls behind the commands. Each checks its input before TensorFlow loads."""
+"""Training, as the command and `icdcode.fit` start it. Input is checked before TensorFlow loads."""
 
-import dataclasses
 import json
 import logging
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icdcode.config.choice import ModelChoice
 from icdcode.config.cli import from_keywords
 from icdcode.config.models import MODELS
 from icdcode.config.quiet import import_tensorflow
 from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.in_memory import as_file
 from icdcode.corpus.source import Source, Task
-from icdcode.inference.run_folder import read_run
+from icdcode.inference.loading import load as load
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
 
 if TYPE_CHECKING:
-    from icdcode.inference.coder import Coder
     from icdcode.records.dataset import Dataset
 
 _log = logging.getLogger(__name__)
-
-
-def load(
-    run_dir: str | Path, threshold: float | None = None, target_precision: float | None = None
-) -> "Coder":
-    """Loads a trained model. Either setting replaces the threshold that was saved with it."""
-    ModelChoice(str(run_dir), threshold, target_precision)
-    run = read_run(run_dir)
-    if target_precision is not None:
-        from icdcode.metrics.thresholds import threshold_for
-
-        threshold = threshold_for(run.precision_curve, target_precision)
-    import_tensorflow()
-    from icdcode.inference.coder import Coder
-
-    run = dataclasses.replace(run, threshold=threshold or run.threshold)
-    return Coder(Path(run_dir).expanduser(), run)
 
 
 def fit(**flags: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Cross-validates models x embeddings x sizes x tasks, and writes the thesis's tables.
 
-Writes tables.md, a CSV file for each table and grid.png. Run it again to resume, or with longer
+Writes tables.md, a CSV file for each table and grid.html. Run it again to resume, or with longer
 axes to add cells.
 """
 

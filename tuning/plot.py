@@ -1,45 +1,42 @@
-"""A grid's micro-F1 and training time against the size of a word vector."""
+"""A grid's micro-F1 and training time against the size of a word vector, as one HTML page."""
 
+from itertools import groupby
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
+from icdcode.reports.charts import Axis, Chart, Series, render
 from icdcode.storage import private
-from tuning.cells import EMBEDDINGS, LEVELS
+from icdcode.training.folds import with_spread
+from tuning.cells import EMBEDDINGS, LEVELS, Cell
 from tuning.tables import Results
+
+_FIGURES = {
+    ("test", "micro_f1"): "Micro-F1 on test notes",
+    ("seconds", "training"): "Seconds to train one fold",
+}
 
 
 def write_plot(path: Path, results: Results) -> None:
-    """One column for each task; a colour for each model and a line style for each embedding."""
-    levels = list(dict.fromkeys(cell.level for cell in results))
-    models = list(dict.fromkeys(cell.hyper.model for cell in results))
-    sizes = sorted({cell.key[3] for cell in results})
-    figure = Figure(figsize=(3 + 4.5 * len(levels), 7), layout="constrained")
-    panels = figure.subplots(2, len(levels), sharex=True, sharey="row", squeeze=False)
-    curves: dict[tuple, dict] = {}
+    """Two charts for each task and embedding, with a line for each model."""
+    panels: dict[tuple, list[Cell]] = {}
     for cell in sorted(results, key=lambda cell: cell.key):
-        curves.setdefault(cell.key[:3], {})[sizes.index(cell.key[3])] = results[cell]
+        panels.setdefault((cell.level, cell.hyper.embedding), []).append(cell)
+    sizes = sorted({cell.key[3] for cell in results})
+    ticks = sizes if len(sizes) > 1 else [sizes[0] / 2, sizes[0], sizes[0] * 2]
+    across = Axis("Size of a word vector", ticks, logarithmic=True)
 
-    legend = {}
-    for (level, model, embedding), points in curves.items():
-        accuracy, time = panels[:, levels.index(level)]
-        style = {"color": f"C{models.index(model)}", "fmt": "o-" if embedding == "cbow" else "s--"}
-        shift = 0.06 * models.index(model) + 0.03 * (embedding != "cbow")  # Keeps the bars apart.
-        for panel, part, name in ((accuracy, "test", "micro_f1"), (time, "seconds", "training")):
-            legend[f"{model}, {EMBEDDINGS[embedding]}"] = panel.errorbar(
-                [place + shift - 0.03 * len(models) for place in points],
-                [metrics[part][name] for metrics in points.values()],
-                [metrics["spread"][part][name] for metrics in points.values()],
-                capsize=2,
-                **style,
-            )
-            panel.grid(alpha=0.3)
-        accuracy.set_title(LEVELS[level].capitalize())
-        time.set(xlabel="Size of a word vector", xlim=(-0.5, len(sizes) - 0.5))
-        time.set_xticks(range(len(sizes)), sizes)
-    panels[0, 0].set_ylabel("Micro-F1 on test notes")
-    panels[1, 0].set_ylabel("Seconds to train one fold")
-    panels[1, 0].set_ylim(bottom=0)
-    figure.legend(legend.values(), legend.keys(), loc="outside right upper")
-    with private.whole_file(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=120)
+    charts = []
+    for (part, name), title in _FIGURES.items():
+        up = Axis.up_to(title, max(metrics[part][name] for metrics in results.values()))
+        for (level, embedding), cells in panels.items():
+            by_model = groupby(cells, key=lambda cell: cell.hyper.model)
+            lines = [_line(model, list(own), results, part, name) for model, own in by_model]
+            heading = f"{LEVELS[level].capitalize()}, {EMBEDDINGS[embedding]}"
+            charts.append(Chart(heading, across, up, lines))
+    private.write_text(path, render("chart_page.html", title="Grid of models", charts=charts))
+
+
+def _line(model: str, cells: list[Cell], results: Results, part: str, name: str) -> Series:
+    means = [results[cell][part][name] for cell in cells]
+    spreads = [results[cell]["spread"][part][name] for cell in cells]
+    tooltips = [f"{model}: {with_spread(*pair)}" for pair in zip(means, spreads, strict=True)]
+    return Series(model, [cell.key[3] for cell in cells], means, tooltips, joined=True)

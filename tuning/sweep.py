@@ -21,7 +21,7 @@ from tuning.own_process import call_in_own_process
 from tuning.plot import write_plot
 from tuning.tables import Results, write_tables
 
-_OUTPUTS = ("cells", "tables.md", "table_[0-9].csv", "grid.png")
+_OUTPUTS = ("cells", "tables.md", "table_[0-9].csv", "grid.html")
 
 _log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def run_grid(
             if len(found) >= len(done):
                 results = {cell: found[cell] for cell in cells if cell in found}
                 tables = write_tables(run_dir, results, task.top, beside_thesis)
-                write_plot(run_dir / "grid.png", results)
+                write_plot(run_dir / "grid.html", results)
             if costs and expected:
                 left = sum(costs.values()) * taken / expected
                 _log.info("At this pace, %s to go.", spell_duration(left))

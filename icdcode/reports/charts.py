@@ -1,9 +1,11 @@
-"""Lays out the report's charts; report.html draws them as SVG."""
+"""Lays out charts, which charts.html draws as SVG, and fills the pages that show them."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import jinja2
 import numpy as np
 
 # The plotting area within a drawing of 440 by 290.
@@ -44,6 +46,7 @@ class Series:
     x: Sequence[float]
     y: Sequence[float]
     tooltips: Sequence[str] = ()
+    joined: bool = False  # Whether a line runs through the dots.
 
 
 @dataclass(frozen=True)
@@ -62,3 +65,16 @@ class Chart:
 
     def y_ticks(self) -> list[tuple[float, float]]:
         return list(zip(self.y.ticks, self.y.place(self.y.ticks, BOTTOM, TOP), strict=True))
+
+
+def render(template: str, **values: Any) -> str:
+    """Fills one of this package's pages."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("icdcode.reports", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals["area"] = {"LEFT": LEFT, "RIGHT": RIGHT, "TOP": TOP, "BOTTOM": BOTTOM}
+    return templates.get_template(template).render(**values)

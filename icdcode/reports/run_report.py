@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from icdcode.codes.label import Label
 from icdcode.metrics.figures import per_code, reliability
 from icdcode.metrics.scored import Scored
@@ -39,14 +37,8 @@ def write_results(
         row["training_examples"] = int(train_counts[column]) if column < len(train_counts) else 0
     _write_csv(run_dir / "per_code.csv", rows)
     split = summary.reported_split(metrics)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("icdcode.reports", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = templates.get_template("report.html").render(
+    page = charts.render(
+        "report.html",
         title=summary.title(metrics),
         cautions=summary.cautions(metrics),
         table=summary.table(metrics),
@@ -58,7 +50,6 @@ def write_results(
             _f1_by_frequency(rows),
             _calibration(scored),
         ],
-        area=charts,
         rows=rows,
     )
     private.write_text(run_dir / "report.html", page)

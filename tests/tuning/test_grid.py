@@ -81,6 +81,7 @@ def test_a_grid_runs_shares_its_vectors_and_resumes(demo_notes, tmp_path, capsys
     run_dir = tmp_path / "grid"
     flags = [f"--notes={demo_notes}", f"--run_dir={run_dir}", "--folds=2", "--level=category"]
     flags += ["--embedding=cbow", "--embedding_dim=8", "--top=5", "--model=logistic"]
+    flags += [f"--data_dir={tmp_path / 'grid.data'}"]
 
     def run(*more):
         grid.main(*cli.parse([*flags, *more], *grid.GROUPS))
@@ -100,7 +101,7 @@ def test_a_grid_runs_shares_its_vectors_and_resumes(demo_notes, tmp_path, capsys
     stored = json.loads((run_dir / "cells/category-logistic-cbow-8/metrics.json").read_text())
     first, second = (fold["test"]["micro_f1"] for fold in stored["folds"])
     assert float(rows[0]["micro_f1"]) == pytest.approx((first + second) / 2)
-    assert (run_dir / "grid.png").read_bytes().startswith(b"\x89PNG")
+    assert f"kim_cnn: {float(rows[1]['micro_f1']):.3f} ±" in (run_dir / "grid.html").read_text()
 
     with pytest.raises(InputError, match="--epochs"):
         run("--model=logistic,kim_cnn", "--epochs=2")
