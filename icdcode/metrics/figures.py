@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from icdcode.codes.label import Label
 from icdcode.metrics.ranking import label_aurocs, micro_ranking
@@ -16,25 +17,38 @@ CALIBRATION_EDGES = np.linspace(0.1, 1, 10, dtype=np.float32)
 _EPSILON = 1e-7  # Keras's, so that the loss here is the loss there.
 
 
-def measure(scored: Scored, threshold: float, *, intervals: bool = True) -> dict[str, Any]:
-    """Figures over the trained labels and, under "all_codes", over every gold code."""
+def measure(
+    scored: Scored, threshold: float, *, intervals: bool = True, closed: bool = False
+) -> dict[str, Any]:
+    """Figures over the trained labels and, under "all_codes", over every gold code.
+
+    A model with no trained label has every gold code in both places. `closed` says that the task
+    is a fixed set of labels, such as the top 50, so that other gold codes are no part of it.
+    """
+    everything = _over_labels(scored, threshold, intervals)
     chosen = scored.chosen()
-    figures = _at_threshold(chosen, threshold, intervals)
-    same = scored.gold.nnz == chosen.gold.nnz and not scored.untrained.nnz
+    beyond = (
+        scored.gold.nnz > chosen.gold.nnz
+        or scored.untrained.nnz
+        or scored.assigned(threshold)[:, scored.trained :].nnz
+    )
+    figures = (
+        _over_labels(chosen, threshold, intervals) if scored.trained and beyond else everything
+    )
     micro_auroc, average_precision = micro_ranking(chosen)
     aurocs = [auroc for auroc in label_aurocs(chosen) if auroc is not None]
     return {
         "examples": scored.examples,
         "patients": int(scored.patients.max()) + 1,
         "labels": scored.trained,
-        "labels_left_out_of_macro": scored.trained - figures["labels_in_macro"],
+        "labels_left_out_of_macro": scored.trained - len(np.unique(chosen.gold.indices)),
         "micro_auroc": micro_auroc,
         "macro_auroc": float(np.mean(aurocs)) if aurocs else None,
         "average_precision": average_precision,
-        "caml_macro_f1": _caml_macro_f1(chosen),
         **figures,
+        "caml_macro_f1": (figures if closed else everything)["caml_macro_f1"],
         "all_codes": {
-            **(figures if same else _at_threshold(scored, threshold, intervals)),
+            **everything,
             "gold_codes_out_of_reach": int(np.sum(scored.gold.indices >= scored.emitted)),
         },
     }
@@ -43,9 +57,8 @@ def measure(scored: Scored, threshold: float, *, intervals: bool = True) -> dict
 def quick(scored: Scored) -> dict[str, float]:
     """What each epoch reports. `loss` is cross-entropy, the mean over examples and labels."""
     threshold = choose_threshold(scored)
-    gold, assigned, correct = (
-        int(counts[: scored.emitted].sum()) for counts in _label_counts(scored, threshold)
-    )
+    by_label = _label_counts(scored, scored.reaching(threshold))
+    gold, assigned, correct = (int(counts[: scored.emitted].sum()) for counts in by_label)
     micro_auroc, average_precision = micro_ranking(scored)
     return {
         "micro_f1": float(ratio(2 * correct, gold + assigned)),
@@ -65,7 +78,7 @@ def per_code(
 
     `labels` and `descriptions` name the first columns of `scored.gold`; `column` is the row's own.
     """
-    gold, assigned, correct = _label_counts(scored, threshold)
+    gold, assigned, correct = _label_counts(scored, scored.assigned(threshold))
     precision, recall = ratio(correct, assigned), ratio(correct, gold)
     f1 = ratio(2 * correct, gold + assigned)
     aurocs = label_aurocs(scored)
@@ -100,16 +113,18 @@ def reliability(scored: Scored) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return sizes, ratio(sums, sizes), ratio(gold, sizes)
 
 
-def _at_threshold(scored: Scored, threshold: float, intervals: bool) -> dict[str, Any]:
+def _over_labels(scored: Scored, threshold: float, intervals: bool) -> dict[str, Any]:
     tally = Tally(scored, threshold)
     sizes, stated, observed = reliability(scored)
     gap = float(np.average(abs(stated - observed), weights=sizes)) if sizes.any() else None
     figures: dict[str, Any] = {
         **tally.figures(),
+        **_as_in_caml(scored),
         "calibration_error": gap,
         "gold_codes": scored.gold.nnz,
         "labels_in_macro": len(np.unique(scored.gold.indices)),
     }
+    figures["edin"] = _as_in_edin(scored, threshold, tally)
     if intervals and tally.patients > 1:
         figures["intervals"] = {
             name: interval(v, figures[name]) for name, v in tally.resampled().items()
@@ -117,17 +132,40 @@ def _at_threshold(scored: Scored, threshold: float, intervals: bool) -> dict[str
     return figures
 
 
-def _label_counts(scored: Scored, threshold: float) -> list[np.ndarray]:
+def _label_counts(scored: Scored, assigned: sparse.csr_array) -> list[np.ndarray]:
     """How often each label is gold, assigned, and both."""
-    assigned = scored.assigned(threshold)
     return [m.sum(axis=0) for m in (scored.gold, assigned, scored.gold.multiply(assigned))]
 
 
-def _caml_macro_f1(scored: Scored) -> float:
-    """As in Mullenbach et al. 2018: F1 of mean precision and mean recall, at threshold 0.5."""
-    gold, assigned, correct = _label_counts(scored, 0.5)
-    precision, recall = ratio(correct, assigned).mean(), ratio(correct, gold).mean()
-    return float(ratio(2 * precision * recall, precision + recall))
+def _as_in_caml(scored: Scored) -> dict[str, float]:
+    """Mullenbach et al. 2018 assign from 0.5, with no checks.
+
+    Their macro-F1 is the F1 of mean precision and mean recall over every label of the corpus, so a
+    label that only the scored notes have counts too.
+    """
+    gold, assigned, correct = _label_counts(scored, scored.reaching(0.5))
+    labels = (np.arange(len(gold)) < scored.trained) | (gold > 0)
+    precision, recall = (
+        float(ratio(ratio(correct, whole)[labels].sum(), labels.sum()))
+        for whole in (assigned, gold)
+    )
+    return {
+        "micro_f1_at_half": float(ratio(2 * correct.sum(), gold.sum() + assigned.sum())),
+        "caml_macro_f1": float(ratio(2 * precision * recall, precision + recall)),
+    }
+
+
+def _as_in_edin(scored: Scored, threshold: float, whole: Tally) -> dict[str, float] | None:
+    """Edin et al. 2023 first drop the labels that no example has, and the examples with no label.
+
+    So a wrong code costs nothing, and takes no place in a ranking, unless it is right elsewhere.
+    """
+    labels, examples = np.unique(scored.gold.indices), np.flatnonzero(np.diff(scored.gold.indptr))
+    if not len(labels):
+        return None
+    if (len(examples), len(labels)) == scored.gold.shape:
+        return whole.figures()
+    return Tally(scored.columns(labels).rows(examples), threshold).figures()
 
 
 def _cross_entropy(scored: Scored) -> float:
@@ -137,4 +175,5 @@ def _cross_entropy(scored: Scored) -> float:
         for block in np.array_split(scored.probabilities, 1 + scored.probabilities.size // 2**20)
     )
     gold = scored.gold_scores().clip(_EPSILON, 1 - _EPSILON).astype(np.float64)
-    return float(-(absent + np.sum(np.log(gold) - np.log1p(-gold))) / scored.probabilities.size)
+    total = -(absent + np.sum(np.log(gold) - np.log1p(-gold)))
+    return float(ratio(total, scored.probabilities.size))

@@ -8,7 +8,7 @@ import numpy as np
 
 from icdcode.metrics.scored import Scored
 
-CUTOFFS = (5, 8, 15)
+CUTOFFS = (5, 8, 10, 15)
 _BLOCK = 2**21  # Scores sorted at a time.
 
 
@@ -48,15 +48,14 @@ def label_aurocs(scored: Scored) -> list[float | None]:
     return aurocs
 
 
-def example_ranking(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
-    """Each example's average precision, and its precision at each of `CUTOFFS`.
+def example_ranking(scored: Scored) -> dict[str, np.ndarray]:
+    """Each example's average precision (`map`), R-precision, and precision and recall at `CUTOFFS`.
 
     A gold code without a score is a miss. Codes that tie across a cutoff share the places left.
     """
     gold_scores, untrained = scored.gold_scores(), scored.untrained
-    average = np.zeros(scored.examples)
-    at_cutoffs = np.zeros((scored.examples, len(CUTOFFS)))
-    cutoffs = np.array(CUTOFFS)[:, None]
+    precisions = np.zeros(scored.examples)
+    hits = np.zeros((scored.examples, len(CUTOFFS) + 1))  # The last cutoff is R, the gold count.
     for row, dense in enumerate(scored.probabilities):
         gold = gold_scores[scored.gold.indptr[row] : scored.gold.indptr[row + 1]]
         found = gold[gold >= 0]
@@ -64,9 +63,16 @@ def example_ranking(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
             kept = untrained.data[untrained.indptr[row] : untrained.indptr[row + 1]]
             counts = at_least(np.concatenate([dense, kept]), _and_next(found))
             reached, passed = counts.reshape(2, -1)
-            average[row] = np.sum(at_least(found, found) / reached) / len(gold)
-            at_cutoffs[row] = np.clip((cutoffs - passed) / (reached - passed), 0, 1).sum(axis=1)
-    return average, at_cutoffs / CUTOFFS
+            precisions[row] = np.sum(at_least(found, found) / reached)
+            cutoffs = np.array([*CUTOFFS, len(gold)])[:, None]
+            hits[row] = np.clip((cutoffs - passed) / (reached - passed), 0, 1).sum(axis=1)
+    gold_counts = np.diff(scored.gold.indptr).clip(1)
+    return {
+        **{f"precision_at_{k}": hits[:, i] / k for i, k in enumerate(CUTOFFS)},
+        **{f"recall_at_{k}": hits[:, i] / gold_counts for i, k in enumerate(CUTOFFS)},
+        "r_precision": hits[:, -1] / gold_counts,
+        "map": precisions / gold_counts,
+    }
 
 
 def _and_next(scores: np.ndarray) -> np.ndarray:

@@ -1,19 +1,19 @@
 """A model's scores on labelled examples, beside the truth: all that any metric needs."""
 
-import zipfile
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from icdcode.codes.label import Label
+from icdcode.storage.arrays import read_arrays, write_arrays
 from icdcode.storage.errors import InputError
-from icdcode.storage.private import whole_file
 
-FORMAT_VERSION = 1
+_MATRICES = ("untrained", "gold", "changes")
+_PARTS = ("data", "indices", "indptr")
+_REMEDY = "Restore it, or train the run again."
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class Scored:
     untrained: sparse.csr_array  # (examples, untrained); only the scores worth keeping
     gold: sparse.csr_array  # (examples, trained + untrained + lacking)
     patients: np.ndarray  # (examples,) group numbers, never ids
+    # Like `gold`: -1 where a check withheld a code at the run's threshold, 1 where it added one.
+    changes: sparse.csr_array | None = None
+    numbers: np.ndarray | None = None  # Each example's number in the prepared data. Not saved.
 
     def __post_init__(self) -> None:
         tidy = {
@@ -53,8 +56,32 @@ class Scored:
 
     def chosen(self) -> "Scored":
         """The same examples, over the trained labels alone."""
-        gold = self.gold[:, : self.trained]
-        return Scored(self.probabilities, self.untrained[:, :0], gold, self.patients)
+        return self.columns(np.arange(self.trained))
+
+    def columns(self, kept: np.ndarray) -> "Scored":
+        """The same examples, over the labels with these rising numbers."""
+        dense, rest, _ = np.split(kept, np.searchsorted(kept, [self.trained, self.emitted]))
+        return Scored(
+            self.probabilities if len(dense) == self.trained else self.probabilities[:, dense],
+            self.untrained[:, rest - self.trained],
+            self.gold[:, kept],
+            self.patients,
+            None if self.changes is None else self.changes[:, kept],
+            self.numbers,
+        )
+
+    def rows(self, kept: np.ndarray) -> "Scored":
+        """Some of the examples, in the order given."""
+        if np.array_equal(kept, np.arange(self.examples)):
+            return self
+        parts = {name: part[kept] for name, part in vars(self).items() if part is not None}
+        return Scored(**parts)
+
+    def checked(self, changes: sparse.csr_array) -> "Scored":
+        """With the checks' changes, which may have columns for codes that no example has."""
+        gold = self.gold.copy()
+        gold.resize(changes.shape)
+        return replace(self, gold=gold, changes=changes)
 
     def gold_scores(self) -> np.ndarray:
         """The score of each entry of `gold`, row by row; -1 where the model gave none."""
@@ -68,46 +95,45 @@ class Scored:
             scores[rest] = np.where(kept > 0, kept, -1)
         return scores
 
-    def assigned(self, threshold: float) -> sparse.csr_array:
+    def reaching(self, threshold: float) -> sparse.csr_array:
         """Where the probability is at least `threshold`, which is above 0; shaped like `gold`."""
-        assigned = sparse.hstack(
+        reaching = sparse.hstack(
             [sparse.csr_array(self.probabilities >= threshold), self.untrained >= threshold],
             format="csr",
         )
-        assigned.resize(self.gold.shape)
-        return assigned
+        reaching.resize(self.gold.shape)
+        return reaching
+
+    def assigned(self, threshold: float) -> sparse.csr_array:
+        """The codes that a user gets: those that reach the threshold, after the checks."""
+        reaching = self.reaching(threshold)
+        return reaching if self.changes is None else reaching.astype(np.int8) + self.changes > 0
 
     def save(self, path: Path) -> None:
         arrays = {
-            f"{name}_{part}": getattr(getattr(self, name), part)
-            for name in ("untrained", "gold")
-            for part in ("data", "indices", "indptr", "shape")
+            f"{name}_{part}": getattr(matrix, part)
+            for name in _MATRICES
+            if (matrix := getattr(self, name)) is not None
+            for part in (*_PARTS, "shape")
         }
-        with whole_file(path) as scratch, scratch.open("wb") as file:
-            np.savez(
-                file,
-                format_version=FORMAT_VERSION,
-                probabilities=self.probabilities,
-                patients=self.patients,
-                **arrays,
-            )
+        write_arrays(
+            path, {"probabilities": self.probabilities, "patients": self.patients} | arrays
+        )
 
     @classmethod
     def load(cls, path: Path) -> "Scored":
+        stored = read_arrays(path, _REMEDY)
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                if (found := stored["format_version"]) != FORMAT_VERSION:
-                    raise InputError(f"{path} has format version {found}. Upgrade icdcode.")
-                untrained, gold = (
-                    sparse.csr_array(
-                        tuple(stored[f"{name}_{part}"] for part in ("data", "indices", "indptr")),
-                        shape=tuple(stored[f"{name}_shape"]),
-                    )
-                    for name in ("untrained", "gold")
+            matrices = {
+                name: sparse.csr_array(
+                    tuple(stored[f"{name}_{part}"] for part in _PARTS), shape=tuple(shape)
                 )
-                return cls(stored["probabilities"], untrained, gold, stored["patients"])
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise InputError(f"{path} is damaged. Restore it, or train the run again.") from None
+                for name in _MATRICES
+                if (shape := stored.get(f"{name}_shape")) is not None
+            }
+            return cls(stored["probabilities"], patients=stored["patients"], **matrices)
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged. {_REMEDY}") from None
 
 
 def gold_in_order(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from icdcode.metrics.ranking import CUTOFFS, example_ranking
+from icdcode.metrics.ranking import example_ranking
 from icdcode.metrics.scored import Scored
 
 RESAMPLES = 1000
@@ -13,22 +13,27 @@ _AT_ONCE = 100
 
 
 class Tally:
-    """Each patient's gold, assigned and correct codes by label, and sums of ranking figures."""
+    """Each patient's gold, assigned and correct codes by label, and sums of per-example figures."""
 
     def __init__(self, scored: Scored, threshold: float) -> None:
         examples = np.arange(scored.examples)
         by_patient = sparse.csr_array((np.ones(len(examples)), (scored.patients, examples)))
         assigned = scored.assigned(threshold)
+        matrices = (scored.gold, assigned, scored.gold.multiply(assigned))
         used = np.union1d(scored.gold.indices, assigned.indices)
-        self.gold, self.assigned, self.correct = (
-            by_patient @ matrix[:, used]
-            for matrix in (scored.gold, assigned, scored.gold.multiply(assigned))
-        )
-        average_precision, at_cutoffs = example_ranking(scored)
-        coded = np.diff(scored.gold.indptr) > 0
-        self.ranked = by_patient @ np.column_stack(
-            [np.ones(len(examples)), coded, average_precision, at_cutoffs]
-        )
+        self.gold, self.assigned, self.correct = (by_patient @ m[:, used] for m in matrices)
+
+        gold, given, correct = (matrix.sum(axis=1) for matrix in matrices)
+        values = {
+            "note_f1": np.where(gold + given, ratio(2 * correct, gold + given), 1),
+            "exact_match": 2 * correct == gold + given,
+            **example_ranking(scored),
+        }
+        # These divide by an example's gold codes, so their means leave out examples with none.
+        needs_gold = [name.startswith(("recall_at", "r_precision", "map")) for name in values]
+        self.names = list(values)
+        self.sums = by_patient @ np.column_stack(list(values.values()))
+        self.counted = by_patient @ np.where(needs_gold, gold[:, None] > 0, 1)
         self.patients = by_patient.shape[0]
 
     def figures(self) -> dict[str, float]:
@@ -43,7 +48,7 @@ class Tally:
     def _weighted(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         """Each figure for each row of `weights`, which says how often each patient counts."""
         gold, assigned, correct = (weights @ m for m in (self.gold, self.assigned, self.correct))
-        examples, coded, average_precision, *at_cutoffs = (weights @ self.ranked).T
+        means = ratio(weights @ self.sums, weights @ self.counted)
         label_f1 = ratio(2 * correct, gold + assigned)
         labels_present = np.count_nonzero(gold, axis=1)
         gold, assigned, correct = (counts.sum(axis=1) for counts in (gold, assigned, correct))
@@ -52,8 +57,7 @@ class Tally:
             "macro_f1": ratio(label_f1.sum(axis=1), labels_present),
             "precision": ratio(correct, assigned),
             "recall": ratio(correct, gold),
-            **{f"precision_at_{k}": p / examples for k, p in zip(CUTOFFS, at_cutoffs, strict=True)},
-            "map": ratio(average_precision, coded),
+            **dict(zip(self.names, means.T, strict=True)),
         }
 
 

@@ -140,3 +140,74 @@ def test_saved_scores_give_the_same_figures_and_damage_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(InputError, match="scores.npz is damaged"):
         Scored.load(path)
+
+
+def test_figures_by_note_equal_scikit_learns():
+    scores, gold = noisy(labels=6)
+    found = measure(scored_from(scores, gold), 0.7, intervals=False)
+    assigned = scores >= 0.7
+    assert not (gold | assigned).any(axis=1).all()  # Some notes rightly get nothing.
+    by_note = sk.f1_score(gold, assigned, average="samples", zero_division=1)
+    assert found["note_f1"] == pytest.approx(by_note)
+    assert found["exact_match"] == pytest.approx(sk.accuracy_score(gold, assigned))
+    at_half = sk.f1_score(gold, scores >= 0.5, average="micro")
+    assert found["micro_f1_at_half"] == pytest.approx(at_half)
+
+
+def test_recall_at_k_and_r_precision_have_their_worked_values():
+    falling = np.linspace(0.9, 0.1, 12)
+    gold = np.zeros((3, 12))
+    gold[0, [0, 2, 6, 11]] = gold[1, 1] = 1  # The third note has no code, and is left out.
+    found = measure(scored_from([falling] * 3, gold), 0.5)
+    assert found["recall_at_5"] == pytest.approx((2 / 4 + 1) / 2)
+    assert found["recall_at_10"] == pytest.approx((3 / 4 + 1) / 2)
+    assert found["r_precision"] == pytest.approx((2 / 4 + 0) / 2)
+
+
+def test_camls_macro_f1_counts_test_only_labels_unless_the_labels_are_fixed():
+    # Two trained labels, both right. The third is in the test notes only, and the fourth in none.
+    scored = scored_from([[0.9, 0.1], [0.1, 0.9]], [[1, 0, 1, 0], [0, 1, 0, 0]])
+    assert measure(scored, 0.5)["caml_macro_f1"] == pytest.approx(2 / 3)
+    assert measure(scored, 0.5, closed=True)["caml_macro_f1"] == 1
+
+
+def test_edins_figures_drop_labels_that_no_note_has_and_notes_with_no_label():
+    scores = [[0.8, 0.6, 0.9, 0.1], [0.2, 0.7, 0.9, 0.3], [0.9, 0.9, 0.9, 0.9]]
+    found = measure(scored_from(scores, [[1, 0, 0, 1], [0, 1, 0, 0], [0, 0, 0, 0]]), 0.5)
+    # Left are two notes and labels 0, 1 and 3: two hits, one wrong code and one miss.
+    expected = {
+        "micro_f1": 4 / 6,
+        "macro_f1": (1 + 2 / 3 + 0) / 3,
+        "exact_match": 1 / 2,
+        "r_precision": (1 / 2 + 1) / 2,
+        "map": ((1 + 2 / 3) / 2 + 1) / 2,
+        "precision_at_5": (2 / 5 + 1 / 5) / 2,
+    }
+    assert {name: found["edin"][name] for name in expected} == pytest.approx(expected)
+    assert found["micro_f1"] == pytest.approx(4 / 12)
+
+
+def test_assigned_codes_are_counted_after_the_checks_and_rankings_before(tmp_path):
+    a, b = (Label("other", name) for name in "ab")
+    before = scored_from([[0.9, 0.8], [0.2, 0.1]], [[1, 0, 0], [0, 0, 1]])
+    # The checks withhold b, and add a code that is right and one that no note has.
+    after = before.checked(sparse.csr_array(np.int8([[0, -1, 0, 0], [0, 0, 1, 1]])))
+    found, raw = measure(after, 0.5), measure(before, 0.5)
+    assert (found["precision"], raw["precision"]) == (1, 0.5)
+    assert (found["all_codes"]["precision"], found["all_codes"]["recall"]) == (2 / 3, 1)
+    assert [row["assigned"] for row in per_code(after, 0.5, [a, b], ["", ""])] == [1, 0]
+    for name in ("map", "micro_f1_at_half", "caml_macro_f1"):
+        assert found[name] == raw[name]
+    after.save(tmp_path / "scores.npz")
+    assert measure(Scored.load(tmp_path / "scores.npz"), 0.5) == found
+
+
+def test_a_model_with_no_trained_label_is_measured_over_all_codes():
+    scores, gold = noisy()
+    untrained = scored_from(scores[:, :0], gold, untrained=scores)
+    found, trained = measure(untrained, 0.45), measure(scored_from(scores, gold), 0.45)
+    for name in ("micro_f1", "note_f1", "map", "r_precision", "calibration_error"):
+        assert found[name] == found["all_codes"][name] == pytest.approx(trained[name])
+    assert (found["labels"], found["micro_auroc"]) == (0, None)
+    assert quick(untrained)["threshold"] == quick(scored_from(scores, gold))["threshold"]
+    json.dumps([found, quick(untrained)], allow_nan=False)
