@@ -7,26 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from icdcode.codes.catalogue import catalogue, completions
-from icdcode.codes.label import ICD_SYSTEMS, OTHER, Label, kind_of, parse, revision_of
+from icdcode.codes.label import CM, ICD_SYSTEMS, OTHER, WHO, Label, kind_of, parse, revision_of
+from icdcode.codes.written import Written, cpt_codes, icd10_edition, read_code
 from icdcode.storage.errors import InputError
 
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(E[+-][0-9]+)?")
 _KEPT_ZERO = re.compile(r"0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]0")
 _CODE_LIKE = re.compile(r"[A-Za-z]?[0-9][0-9A-Za-z.,+-]{0,9}")
-NUMBERS = "numbers"  # The `column` of codes that were stored as numbers.
 MAX_LABEL_LENGTH = 100
 
 _AS_TEXT = "Export the codes again with their column formatted as text"
-
-
-class Written(NamedTuple):
-    """A code as a file has it, with whatever the file says of its kind and revision."""
-
-    text: str
-    kind: str = ""
-    revision: str = ""
-    # Set for a code alone in a cell, which a spreadsheet may have taken for a number.
-    column: str = ""
 
 
 class Seen(NamedTuple):
@@ -41,19 +31,30 @@ def resolve(
 ) -> dict[Written, Label | None]:
     """The label of each code, or None for a code of the revision that was not chosen.
 
+    CPT codes among ICD codes have no entry.
     `systems` are those chosen, all of one revision; with none, the codes decide. `kinds` are
     those wanted, and diagnoses, the default, give way to a corpus of procedures alone.
     `trusted` skips the search for lost zeros.
     """
-    if long := [code for code in codes if len(code.text) > MAX_LABEL_LENGTH]:
+    opaque = OTHER in systems
+    spelt = {code: (opaque and code.typed) or code.text for code in codes}
+    if long := [code for code in codes if len(spelt[code]) > MAX_LABEL_LENGTH]:
         raise InputError(
             f"{_listed(long, codes)}: a code of more than {MAX_LABEL_LENGTH} characters. Check "
             "that the column holds only codes, or name the right one with --code_columns."
         )
-    if OTHER in systems:
-        return {code: Label(OTHER, code.text) for code in codes}
-    fits = {code: _readings(code) for code in codes}
-    if not systems and _opaque(fits):
+    if opaque:
+        return {code: Label(OTHER, text) for code, text in spelt.items()}
+    cpt = cpt_codes(codes)
+    if cpt and len(cpt) == len(codes) and systems:
+        raise InputError(
+            f"{_listed(codes, codes)}: these look like CPT codes, not ICD codes. Pass "
+            f"--code_system={OTHER} to keep labels as typed."
+        )
+    icd = [code for code in codes if code not in cpt]
+    dotted = _is_dotted(icd)
+    fits = {code: _readings(code, WHO if WHO in systems else CM, dotted) for code in icd}
+    if not systems and (_opaque(fits) or (cpt and not icd)):
         logging.getLogger(__name__).info("The codes are not ICD codes; they are kept as typed.")
         return resolve(codes, [OTHER], kinds, trusted=True)
     if systems:
@@ -61,12 +62,21 @@ def resolve(
     else:
         revision = _revision(fits, codes)
         kinds = _kinds(fits, codes, revision) if [*kinds] == ["diagnosis"] else kinds
+        diagnoses = [c for c in icd if CM in fits[c] and "diagnosis" in (c.kind, *kinds)]
+        if revision == "10" and icd10_edition(diagnoses) == WHO:
+            logging.getLogger(__name__).info(
+                f"The codes fit WHO's ICD-10 best. If they are ICD-10-CM, pass --code_system={CM}."
+            )
+            fits = {code: _readings(code, WHO, dotted) for code in icd}
 
     labels: dict[Written, Label | None] = {}
     misfits, doubles = [], []
     for code, readings in fits.items():
-        wanted = [f"icd{revision}_{kind}" for kind in ([code.kind] if code.kind else kinds)]
-        found = [readings[system] for system in wanted if system in readings]
+        found = [
+            label
+            for system, label in readings.items()
+            if revision_of(system) == revision and (code.kind or kind_of(system) in kinds)
+        ]
         if len(found) > 1:
             found = _likeliest(found)
         if len(found) == 1:
@@ -93,15 +103,26 @@ def resolve(
     return labels
 
 
-def _readings(code: Written) -> dict[str, Label]:
-    return {
+def _is_dotted(codes: Sequence[Written]) -> bool:
+    """Whether the ICD-9 codes whose kind is not stated are written with their dots."""
+    numbers = [code.text for code in codes if not code.kind and code.text[:2].isdigit()]
+    undotted = any(text.isdigit() and len(text) in (4, 5) for text in numbers)
+    return not undotted and any("." in text for text in numbers)
+
+
+def _readings(code: Written, edition: str, dotted: bool) -> dict[str, Label]:
+    """The code in each system that it could be of. `edition` is the ICD-10 of diagnoses."""
+    found = {
         system: label
-        for system in ICD_SYSTEMS
+        for system in (edition if system == CM else system for system in ICD_SYSTEMS)
         if code.kind in ("", kind_of(system)) and code.revision in ("", revision_of(system))
-        if (label := parse(code.text, system))
+        if (label := read_code(code, system))
         # Short words and numbers have the shape of a PCS prefix, so those must also exist.
         if system != "icd10_procedure" or (code.kind and code.revision) or _is_pcs(label)
     }
+    if dotted and "icd9_diagnosis" in found:  # Among dotted codes, 311 is not 31.1.
+        found.pop("icd9_procedure", None)
+    return found
 
 
 def _is_pcs(label: Label) -> bool:

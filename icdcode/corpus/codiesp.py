@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from icdcode.codes.resolve import Written
+from icdcode.codes.label import CM
+from icdcode.codes.written import Written
 from icdcode.corpus.files import decoding
 from icdcode.corpus.layout import Layout
 from icdcode.corpus.record import SPLITS, Mention, Record
@@ -57,7 +58,7 @@ def read_codiesp(layout: Layout, source: Source) -> Iterator[Record]:
             codes = defaultdict(list)
             for kind in kinds:
                 for _, (case, code) in release.rows(f"{part}/{part}{_TABLES[kind]}.tsv", 2):
-                    codes[case].append(Written(code, kind, "10"))
+                    codes[case].append(Written(code, kind, "10", edition=CM))
             # The spans are offsets into the Spanish text.
             spans = source.evidence and source.language == "es"
             mentions = _mentions(release, f"{part}/{part}X.tsv", kinds) if spans else {}

@@ -3,14 +3,17 @@
 import fnmatch
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from icdcode.codes.label import OTHER
-from icdcode.codes.resolve import NUMBERS, Written
+from icdcode.codes.label import CM, OTHER
+from icdcode.codes.written import NUMBERS, Written
 from icdcode.corpus.code_cells import codes_in, row_hints
+from icdcode.corpus.files import MissingColumn
+from icdcode.corpus.record import number_in
 from icdcode.corpus.source import Source
-from icdcode.corpus.table import Number
+from icdcode.corpus.workbook import Number
 from icdcode.storage.errors import InputError
 
 _NO_COLUMN = "none"  # As in --admission_column=none, where a heading misleads.
@@ -18,12 +21,15 @@ _NUMBER = "(id|no|num|nbr|number|key)"
 _NOTE = "(note|document|doc|report|record|file|case)"
 _STAY = "(admission|hadm|encounter|enc|visit|stay|episode|spell|account|acct|hospitali[sz]ation)"
 _WHEN = "(datetime|timestamp|time|date|dttm|dt)"
+_DX = "(dx|diag|diagnosis)"
+_FIRST = "(principal|primary|main)"
 # Headings in lower case, without spaces or punctuation. An earlier pattern wins over a later one.
 _HEADINGS = {
     "text": (
         f"({_NOTE}|clinical|clinicalnote|full|free|discharge|summary|dischargesummary)?(text|txt)",
         "(clinical|discharge|progress)(notes?|summary|letter)|note(body|content)",
         "notes?|report|narrative|document|summary|body|content|letter|abstract|texto",
+        f"({_NOTE})?(text|txt)(part)?0?1|(note|rpt)(text|txt|html|rtf)|(plain|rich|line)text",
     ),
     "id": (f"{_NOTE}{_NUMBER}", "id", "file(name)?", "rowid"),
     "admission": (f"(hospital|hsp)?{_STAY}{_NUMBER}", f"{_STAY}|(patenc)?csn(id)?"),
@@ -36,13 +42,20 @@ _HEADINGS = {
         f"({_NOTE}|chart|created|creation|authored|written|entry)?{_WHEN}",
         f"(created|authored|written)(at|on)?|(service|discharge){_WHEN}|dateofservice",
     ),
+    "line": (f"(note|text|notetext|report|rpt)?(line|segment|chunk|part|page){_NUMBER}?",),
     "split": ("(data)?split|partition|subset|set",),
     "revision": ("(icd|code)(version|revision|ver)",),
     "kind": ("(code|icd)?kind|(code|icd)type|(code|coding)?system",),
+    "rank": (f"({_DX}|code|icd)?(seq|sequence|rank|priority|position|order){_NUMBER}?",),
+    "principal": (f"(is)?{_FIRST}{_DX}?(yn|flag|ind|indicator)|is{_FIRST}|{_FIRST}|{_DX}type",),
 }
+# Too common as words to show that a row is the header.
+_MINOR = {"line", "rank", "principal"}
+_IS_FIRST = re.compile(rf"y|yes|true|1|1\.0|x|p|pdx|{_FIRST}\b.*", re.I)
 _CODES = re.compile(
-    "(?P<rank>principal|primary|secondary|main|other|additional)?(final|discharge|all|assigned)?"
-    "(icd(?P<revision>9|10)?(cm|(?P<pcs>pcs))?)?"
+    "(?P<rank>principal|primary|secondary|main|other|additional)?"
+    "(final|discharge|all|assigned|current|billed|billing|refbill)?"
+    "(icd(?P<revision>9|10)?((?P<cm>cm)|(?P<pcs>pcs))?)?"
     "((?P<diagnosis>dx|dgns|diag|diagnos[ie]s)|(?P<procedure>pr|px|proc|prcdr|procedures?))?"
     "(?P<early>[0-9]{1,3}(?=[a-z]))?(icd(?P<later>9|10)?(cm|pcs)?)?"
     "(?P<code>codes?|cd|labels?|targets?)?(list)?(?P<number>[0-9]{1,3})?"
@@ -51,8 +64,10 @@ _CODES = re.compile(
 
 class CodeColumn(NamedTuple):
     position: int
-    kind: str  # This and the next are "" if the heading does not say.
-    revision: str
+    kind: str = ""  # This and the next two are "" if the heading does not say.
+    revision: str = ""
+    edition: str = ""
+    rank: int | None = None  # 0 for the principal code, or the heading's number.
 
 
 @dataclass(frozen=True)
@@ -62,24 +77,35 @@ class Columns:
     text: list[int]
     codes: list[CodeColumn]
     single: dict[str, int]
-    one_kind: bool  # Procedures alone need no --kinds.
+    overflow: list[int]  # Where a long text goes on.
+    unread: list[int] = field(default_factory=list)  # Other columns that seem to hold codes.
 
     def get(self, role: str, cells: list[str]) -> str:
         return cells[self.single[role]] if role in self.single else ""
 
     def codes_of(self, cells: list[str], source: Source) -> list[Written] | None:
-        """The row's codes of the wanted kinds, or None if it has no code of any kind."""
+        """The row's codes, or None if it has none."""
         row_kind, row_revision = row_hints(self.get("kind", cells), self.get("revision", cells))
         opaque = source.code_system == OTHER
         found: list[Written] | None = None
-        for position, kind, revision in self.codes:
-            value, kind = cells[position], kind or row_kind
-            column = NUMBERS if isinstance(value, Number) else str(position)
-            codes = codes_in(value, kind, row_revision or revision, column, opaque)
-            if codes is not None:
-                found = found or []
-                found += codes if self.one_kind or source.reads(kind) else ()
+        for position, kind, revision, edition, _ in self.codes:
+            if value := cells[position]:
+                column = NUMBERS if isinstance(value, Number) else str(position)
+                about = Written("", kind or row_kind, row_revision or revision, column, edition)
+                if (codes := codes_in(value, about, opaque)) is not None:
+                    found = [*(found or ()), *codes]
         return found
+
+    def rank_of(self, cells: list[str], codes: Sequence[Written] | None) -> int | None:
+        """Where the row's first code stands among its admission's, if the table says."""
+        if not codes:
+            return None
+        if len(codes) == 1:
+            if _IS_FIRST.fullmatch(self.get("principal", cells).strip()):
+                return 0
+            if (number := number_in(self.get("rank", cells))) is not None:
+                return number + 1
+        return next((column.rank for column in self.codes if cells[column.position]), None)
 
 
 def plain(heading: str) -> str:
@@ -88,9 +114,14 @@ def plain(heading: str) -> str:
 
 def recognised(header: list[str], source: Source) -> set[str]:
     """The roles that some cell of this row names, if it is the header."""
-    names = [plain(cell) if len(cell) < 80 else "" for cell in header]
-    roles = {role for role in _HEADINGS if matches(role, names, source)}
-    return roles | {"codes"} if code_columns(header, source.code_columns) else roles
+    return {role for cell in header if len(cell) < 80 for role in _roles(cell, source)}
+
+
+@lru_cache(maxsize=1 << 12)
+def _roles(heading: str, source: Source) -> list[str]:
+    names = [plain(heading)]
+    roles = [role for role in _HEADINGS if role not in _MINOR and matches(role, names, source)]
+    return roles + ["codes"] * bool(code_columns([heading], source.code_columns))
 
 
 def find_columns(header: list[str], source: Source, name: str, *, notes: bool) -> Columns:
@@ -103,7 +134,7 @@ def find_columns(header: list[str], source: Source, name: str, *, notes: bool) -
         # The table of codes may hold the patient and the split in the notes' place.
         elsewhere = role != "text" and bool(source.codes or source.codes_sheet)
         if notes and len(at) < len(named) and not elsewhere:
-            raise InputError(
+            raise MissingColumn(
                 f"{name} has no column {', '.join(named)} for --{role}_column."
                 + (f" Its columns are {listing(header)}." if header else "")
             )
@@ -114,6 +145,9 @@ def find_columns(header: list[str], source: Source, name: str, *, notes: bool) -
             )
     if not notes and not found["kind"] and "type" in names:
         found["kind"] = [names.index("type")]
+    if not notes:  # Epic numbers an account's diagnoses under LINE.
+        found["rank"] += found.pop("line")
+        found["principal"] = found["principal"] or found["kind"]
     text = found.pop("text", [])
     single = {role: at[0] for role, at in found.items() if at}
     claimed = single.get("id", -1) in (single.get("admission"), single.get("patient"))
@@ -121,8 +155,15 @@ def find_columns(header: list[str], source: Source, name: str, *, notes: bool) -
         del single["id"]
     taken = {*text, *single.values()}
     codes = [c for c in code_columns(header, source.code_columns) if c.position not in taken]
-    unset = source.code_system == "auto" and source.kinds == Source().kinds
-    return Columns(text, codes, single, unset and {c.kind for c in codes} == {"procedure"})
+    base = re.escape(re.sub("(part)?0?1$", "", names[text[0]])) if len(text) == 1 else "(?!)"
+    goes_on = re.compile(f"{base}((part)?[0-9]+|cont|contd|continued)")
+    overflow = [i for i, name in enumerate(names) if goes_on.fullmatch(name) and i not in text]
+    return Columns(text, by_rank(codes), single, [] if source.text_column else overflow)
+
+
+def by_rank(columns: list[CodeColumn]) -> list[CodeColumn]:
+    """The principal code first, and dx2 before dx10. In "dx, dx2" the first needs no number."""
+    return sorted(columns, key=lambda column: 1 if column.rank is None else column.rank)
 
 
 def listing(header: Sequence[str]) -> str:
@@ -156,8 +197,11 @@ def code_columns(header: list[str], patterns: Sequence[str]) -> list[CodeColumn]
         kind = "procedure" if said["procedure"] or said["pcs"] else ""
         kind = "diagnosis" if said["diagnosis"] else kind
         revision = "" if counting else said["revision"] or said["later"]
-        column = CodeColumn(position, kind, revision)
         slot = said["rank"], said["early"] or said["number"]
+        rank = 0 if re.fullmatch(_FIRST, slot[0]) else number_in(slot[1])
+        if counting and said["revision"]:
+            rank = int(said["revision"])
+        column = CodeColumn(position, kind, revision, CM if said["cm"] else "", rank)
         if globs:
             sure += [column] * any(name and fnmatch.fnmatchcase(name, glob) for glob in globs)
         elif said["code"] or (match and "icd" in name) or said["diagnosis"] == "dx":
@@ -167,4 +211,4 @@ def code_columns(header: list[str], patterns: Sequence[str]) -> list[CodeColumn]
             worded.append((slot, column))
     # "Diagnosis 2" holds words if "Diagnosis code 2" or "ICD 2" stands beside it, and else codes.
     sure += [c for slot, c in worded if not named & {(slot, ""), (slot, c.kind)}]
-    return sorted(sure)
+    return sorted(sure, key=lambda column: column.position)

@@ -3,11 +3,12 @@
 import gzip
 import io
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS
@@ -16,6 +17,14 @@ STANDARD_INPUT = "-"
 
 # Room for the longest note with every character escaped as \uXXXX, and for its other fields.
 _MAX_LINE = 8 * MAX_CHARACTERS
+
+
+class MissingColumn(InputError):
+    """A file is sound, but lacks a column or key that is needed."""
+
+
+class NoNotes(MissingColumn):
+    """A table or JSON file holds something other than notes."""
 
 
 def name_of(path: Path) -> str:
@@ -55,6 +64,15 @@ def text_lines(path: Path, codec: str) -> Iterator[str]:
                 raise too_long(name)
             yield line
             line = stream.readline(_MAX_LINE)
+
+
+def unpacked_size(file: Path | IO[bytes]) -> int:
+    """The bytes that a zip archive, such as a Word or Excel file, holds; 0 for any other file."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except zipfile.BadZipFile:
+        return 0
 
 
 def too_long(place: str) -> InputError:

@@ -1,21 +1,23 @@
 """Gathers notes into admissions. Texts go to a spool, and only what describes them is held."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from icdcode.codes.resolve import Written
+from icdcode.codes.written import Written
 from icdcode.corpus.files import too_long
 from icdcode.corpus.record import Mention, Record, split_of
 from icdcode.corpus.spool import Spool
 from icdcode.corpus.times import date_orders, in_time_order
+from icdcode.corpus.workbook import EXCEL_CELL
 from icdcode.storage.errors import InputError
-from icdcode.text.notes import MAX_CHARACTERS, Admission, Note
+from icdcode.text.notes import MAX_CHARACTERS, Note
 
 REPEATED = "rows that repeat a note (its text counts once)"
 EMPTY = "empty notes in admissions that have others"
-_EXCEL_CELL = 32_767
+_UNRANKED = 255
 
 
 class Stored(NamedTuple):
@@ -29,6 +31,8 @@ class Stored(NamedTuple):
     size: int
     text_key: int
     mentions: tuple[Mention, ...]
+    extracted: bool = False
+    closes_day: bool = False
 
 
 @dataclass(slots=True)
@@ -37,49 +41,58 @@ class Group:
 
     id: str
     alone: bool
+    made_up_id: bool = False
+    from_fhir: bool = False
     patient: str = ""
     split: str = ""
     characters: int = 0
     revision: str = ""  # Of its codes of any kind, where the source says.
     codes: list[Written] | None = None
+    ranks: bytearray = field(default_factory=bytearray)  # Of `codes`, if any has one.
     notes: list[Stored] = field(default_factory=list)
     positions: dict[str | int, int] | None = None  # By id and by text, once there are several.
 
 
 class Grouping:
-    """Splits matter only if `labelled`."""
+    """Splits matter only if `labelled`. A note with no id has a number for its key, so that no
+    real id, which is a string, can be taken for it.
+    """
 
     def __init__(self, spool: Spool, *, labelled: bool) -> None:
         self.spool, self.labelled = spool, labelled
-        self.groups: dict[str, Group] = {}
+        self.groups: dict[str | int, Group] = {}
         self.left_out: Counter[str] = Counter()
         self.cut_by_excel = 0
+        self.ranked = False  # Whether the source numbers its codes, or names the principal one.
         self.first_place: dict[Written, str] = {}
         self._shared: dict[Written, Written] = {}
-        self._by_text: dict[tuple[str, int], str] = {}
+        self._by_text: dict[tuple[str, int], str | int] = {}
         self._rows = 0
 
     def add(self, record: Record) -> None:
         self._rows += 1
         content = text_key(record.text)
+        key = record.admission or record.id or self._rows
         if record.known_by_text and content and not record.admission:
-            record.id = self._by_text.setdefault(
-                (record.patient, content), record.id or str(self._rows)
-            )
-        key = record.admission or record.id or str(self._rows)
+            key = self._by_text.setdefault((record.patient, content), key)
+            record.id = key if isinstance(key, str) else ""
         group = self.groups.get(key)
         if group is None:
-            group = self.groups[key] = Group(key, alone=not record.admission)
-        elif group.alone != (not record.admission) or not (record.admission or record.id):
+            group = Group(str(key), not record.admission, isinstance(key, int), record.from_fhir)
+            self.groups[key] = group
+        elif group.alone != (not record.admission):
             raise InputError(
                 f"{record.place} and {group.notes[0].place} would share an id, though they name "
                 "no common admission. Give every note its own id, or every note an admission."
             )
         self.identify(group, record.patient, record.split, record.place)
-        if record.codes is not None:
-            self.add_codes(group, record.codes, record.place)
         if not self._repeats(group, record, content):
             self._store(group, record, content)
+        for row in record.more_rows:
+            self.identify(group, row.patient, row.split, row.place)
+        for row in (record, *record.more_rows):
+            if row.codes is not None:
+                self.add_codes(group, row.codes, row.place, row.code_rank)
 
     def identify(self, group: Group, patient: str, split: str, place: str) -> None:
         split = split_of(split, place) if split and self.labelled else ""
@@ -93,9 +106,15 @@ class Grouping:
                 )
             setattr(group, name, known or given)
 
-    def add_codes(self, group: Group, codes: Sequence[Written], place: str) -> None:
+    def add_codes(
+        self, group: Group, codes: Sequence[Written], place: str, rank: int | None
+    ) -> None:
         if group.codes is None:
             group.codes = []
+        if rank is not None:
+            self.ranked = True
+            group.ranks += bytes([_UNRANKED]) * (len(group.codes) - len(group.ranks))
+            group.ranks += bytes([min(max(rank, 0), _UNRANKED)]) * len(codes)
         for code in codes:
             shared = self._shared.get(code)
             if shared is None:  # One object for each spelling, however many rows have it.
@@ -104,18 +123,33 @@ class Grouping:
             group.codes.append(shared)
 
     def order(self, date_order: str) -> None:
-        """Sorts each admission's notes by time, and names those that have no id."""
+        """Sorts each admission's notes by time."""
         times = (note.time for group in self.groups.values() for note in group.notes if note.time)
         orders = date_orders(times, date_order)
         for group in self.groups.values():
             notes, group.positions = group.notes, None
-            if len(notes) == 1 and notes[0].id and not notes[0].time:
-                continue
-            names = [group.id, *(f"{group.id}#{n}" for n in range(2, len(notes) + 1))]
-            timed = in_time_order([(n.time or "", n.rank, n.place) for n in notes], orders)
-            group.notes = [
-                notes[i]._replace(id=notes[i].id or names[i], time=time) for i, time in timed
-            ]
+            if len(notes) > 1 or notes[0].time:
+                given = [(n.time or "", n.closes_day, n.rank, n.place) for n in notes]
+                group.notes = [notes[i]._replace(time=t) for i, t in in_time_order(given, orders)]
+
+    def finish(self) -> list[Group]:
+        """Puts codes in their order, and names what has no id with one that nothing else has."""
+        groups = list(self.groups.values())
+        taken = {note.id for group in groups for note in group.notes}
+        taken |= {group.id for group in groups if not group.made_up_id}
+        for group in groups:
+            if group.made_up_id:
+                group.id = _unused(group.id, taken)
+                taken.add(group.id)
+            own = {note.id for note in group.notes}
+            for position, note in enumerate(group.notes):
+                if not note.id:
+                    name = _unused(f"{group.id}#{position + 1}" if position else group.id, own)
+                    group.notes[position] = note._replace(id=name)
+            if group.ranks and group.codes:
+                codes, ranks = group.codes, group.ranks.ljust(len(group.codes), bytes([_UNRANKED]))
+                group.codes = [codes[i] for i in sorted(range(len(codes)), key=ranks.__getitem__)]
+        return groups
 
     def _repeats(self, group: Group, record: Record, content: int) -> bool:
         """Whether the admission has all that this row's text would add."""
@@ -152,11 +186,22 @@ class Grouping:
         group.characters += len(record.text)
         if group.characters > MAX_CHARACTERS:
             raise too_long(record.place)
-        self.cut_by_excel += len(record.text) == _EXCEL_CELL
+        self.cut_by_excel += len(record.text) == EXCEL_CELL
         start, size = self.spool.append(record.text)
         time, rank, place = record.time or None, record.rank, record.place
         group.notes.append(
-            Stored(record.id, time, rank, place, start, size, content, record.mentions)
+            Stored(
+                record.id,
+                time,
+                rank,
+                place,
+                start,
+                size,
+                content,
+                record.mentions,
+                record.extracted,
+                record.closes_day,
+            )
         )
 
 
@@ -165,5 +210,10 @@ def text_key(text: str) -> int:
     return hash(text.strip())
 
 
-def admission_of(id: str, notes: list[Stored], spool: Spool) -> Admission:
-    return Admission(id, tuple(Note(n.id, spool.read(n.start, n.size), n.time) for n in notes))
+def notes_of(stored: Sequence[Stored], spool: Spool) -> tuple[Note, ...]:
+    return tuple(Note(n.id, spool.read(n.start, n.size), n.time, n.extracted) for n in stored)
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    others = (f"{name}~{number}" for number in itertools.count(2))
+    return next(own for own in itertools.chain([name], others) if own not in taken)

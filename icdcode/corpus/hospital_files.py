@@ -1,118 +1,171 @@
-"""A hospital's own export: JSON Lines, tables or text files."""
+"""A hospital's own export: JSON, FHIR, tables, documents or text files."""
 
+import gzip
 import itertools
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode.corpus.columns import find_columns, listing, plain, recognised
-from icdcode.corpus.files import STANDARD_INPUT, name_of, text_lines, too_long
-from icdcode.corpus.json_lines import read_json
-from icdcode.corpus.layout import JSON_SUFFIXES, TABLE_SUFFIXES, Layout, stem, suffix
-from icdcode.corpus.record import Record, cell, identifier, split_named
+from icdcode.corpus.columns import recognised
+from icdcode.corpus.documents import MAX_BYTES, document_text
+from icdcode.corpus.fhir import Resources
+from icdcode.corpus.files import STANDARD_INPUT, NoNotes, decoding, name_of, text_lines, too_long
+from icdcode.corpus.json_lines import json_values, record_of
+from icdcode.corpus.layout import (
+    DOCUMENT_FORMS,
+    JSON_SUFFIXES,
+    TABLE_SUFFIXES,
+    TEXT_SUFFIXES,
+    Layout,
+    stem,
+    suffix,
+)
+from icdcode.corpus.note_parts import whole_notes
+from icdcode.corpus.record import Record, split_named
 from icdcode.corpus.source import Source
-from icdcode.corpus.table import HEAD_ROWS, Table, delimited, read_table
+from icdcode.corpus.table import DELIMITERS, HEAD_ROWS, delimited, read_table
+from icdcode.corpus.table_notes import table_notes
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS
 
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".dat")
+WITHOUT_NOTES = "tables and JSON files without a column of notes"
+_LONGEST_HEADING = 40
+_NAMED = 5  # Files that a warning names.
 
 
-def read_export(layout: Layout, source: Source, need_codes: bool) -> Iterator[Record]:
-    """In a folder, a file or first subfolder named train, dev or test gives the split."""
-    if not layout.root.is_dir():
-        yield from _file_notes(layout.root, source, need_codes)
-        return
-    names = Counter(map(_note_name, layout.files))
-    for path in layout.files:
-        inner = path.relative_to(layout.root)
-        if suffix(path) == ".txt":
-            name = _note_name(path)
-            name = name if names[name] == 1 else inner.with_name(name).as_posix()
-            records = iter([Record(str(path), _joined(text_lines(path, source.codec), path), name)])
-        else:
-            records = _file_notes(path, source, need_codes)
-        split = split_named(inner.parts[0]) or split_named(stem(path))
-        for record in records:
-            record.split = record.split or split
-            yield record
+def read_export(
+    layout: Layout, source: Source, left_out: Counter[str], need_codes: bool
+) -> Iterator[Record]:
+    export = _Export(source, left_out, need_codes, Resources(left_out))
+    if layout.root.is_dir():
+        records = export.folder(layout)
+    else:
+        name = "" if str(layout.root) == STANDARD_INPUT else _note_name(layout.root)
+        records = export.file(layout.root, name, "")
+    yield from whole_notes(records, left_out)
+    yield from export.fhir.records()
 
 
-def _file_notes(path: Path, source: Source, need_codes: bool) -> Iterator[Record]:
-    def score(header: list[str]) -> int:
-        return len(recognised(header, source))
+@dataclass
+class _Export:
+    source: Source
+    left_out: Counter[str]
+    need_codes: bool
+    fhir: Resources
 
-    def score_notes(header: list[str]) -> int:
-        return score(header) if "text" in recognised(header, source) else 0
+    def folder(self, layout: Layout) -> Iterator[Record]:
+        """A file or first subfolder named train, dev or test gives the split."""
+        passed_over, refusals = [*layout.passed_over], []
+        for path, name in _note_names(layout).items():
+            split = split_named(path.relative_to(layout.root).parts[0]) or split_named(stem(path))
+            try:
+                for record in self.file(path, name, split):
+                    record.split = record.split or split
+                    yield record
+            except NoNotes as refusal:
+                passed_over.append((path, WITHOUT_NOTES))
+                refusals.append(refusal)
+        if len(refusals) == len(layout.files):
+            raise refusals[0]
+        names = defaultdict(list)
+        for path, reason in passed_over:
+            names[reason].append(path.relative_to(layout.root).as_posix())
+        for reason, files in names.items():
+            self.left_out[reason] += len(files)
+            more = f" and {len(files) - _NAMED:,} more" if len(files) > _NAMED else ""
+            logging.getLogger(__name__).warning(
+                f"Not read in {layout.root}, as {reason}: {', '.join(files[:_NAMED])}{more}."
+            )
 
-    if suffix(path) in TABLE_SUFFIXES:
-        table = read_table(path, score_notes, source.codec, source.sheet, "--sheet")
-        return _table_notes(table, source, need_codes)
-    if suffix(path) not in JSON_SUFFIXES + _TEXT_SUFFIXES:
-        raise InputError(
-            f"{path}: unknown format. Give --notes JSON Lines (.jsonl), a table (.csv, .tsv, "
-            ".xlsx, .parquet), a .txt file or a folder of them."
-        )
-    # Standard input and .txt files say nothing of their format, so their first lines must.
-    text, name = text_lines(path, source.codec), name_of(path)
-    head = list(itertools.islice(text, HEAD_ROWS))
-    text = itertools.chain(head, text)
-    if suffix(path) in JSON_SUFFIXES or re.match(r"\s*(\[\s*)?\{\s*[\"'}]", "".join(head)):
-        return read_json(text, name, source)
-    if score_notes(delimited(iter(head[:1]), name, score_notes).header) > 1:
-        return _table_notes(delimited(text, name, score_notes), source, need_codes)
-    note = Record(
-        name, _joined(text, path), "" if str(path) == STANDARD_INPUT else _note_name(path)
-    )
-    return iter([note] if head else [])
+    def file(self, path: Path, note_name: str, split: str) -> Iterator[Record]:
+        source, name, ending = self.source, name_of(path), suffix(path)
+        if ending in TABLE_SUFFIXES:
+            table = read_table(path, self._score, source.codec, source.sheet, "--sheet")
+            return table_notes(table, source, self.left_out, self.need_codes)
+        if form := DOCUMENT_FORMS.get(ending):
+            opener = gzip.open if path.suffix.lower() == ".gz" else open
+            with decoding(name, source.codec), opener(path, "rb") as file:
+                content = file.read(MAX_BYTES + 1)
+            text = document_text(content, form, name, source.codec, self.left_out)
+            return iter([Record(name, text, note_name, extracted=True)])
+        if ending not in (*JSON_SUFFIXES, *TEXT_SUFFIXES, "", ".dat"):
+            raise InputError(
+                f"{path}: unknown format. Give --notes JSON Lines (.jsonl), a table (.csv, .tsv, "
+                ".xlsx, .parquet), a document (.txt, .pdf, .docx, .rtf, .html) or a folder of them."
+            )
+        # Standard input and .txt files say nothing of their format, so their first lines must.
+        lines = text_lines(path, source.codec)
+        head = list(itertools.islice(lines, HEAD_ROWS))
+        lines = itertools.chain(head, lines)
+        if ending in JSON_SUFFIXES or re.match(r"\s*(\[\s*)?\{\s*[\"'}]", "".join(head)):
+            return self._json(lines, name, split)
+        if self._is_table(head):
+            table = delimited(lines, name, lambda cells: len(recognised(cells, source)))
+            return table_notes(table, source, self.left_out, self.need_codes)
+        return iter([Record(name, _whole(lines, name), note_name)] if head or note_name else [])
+
+    def _json(self, lines: Iterator[str], name: str, split: str) -> Iterator[Record]:
+        has_notes, refusal = False, None
+        for value, place in json_values(lines, name):
+            if isinstance(value, dict) and "resourceType" in value:
+                self.fhir.add(value, place, split)
+                has_notes = True
+                continue
+            try:
+                yield record_of(value, place, self.source)
+                has_notes = True
+            except NoNotes as error:
+                refusal = refusal or error
+            if refusal and has_notes:
+                raise InputError(str(refusal))
+        if refusal:
+            raise refusal
+
+    def _score(self, header: list[str]) -> int:
+        roles = recognised(header, self.source)
+        return len(roles) if "text" in roles else 0
+
+    def _is_table(self, head: list[str]) -> bool:
+        """Whether a text file has a header at its top or below a title, as a note has not."""
+        lines = [line.rstrip("\r\n") for line in head if line.strip()]
+        for number, line in enumerate(lines):
+            for delimiter in DELIMITERS if number < 3 else "\t|":
+                cells = line.split(delimiter)
+                if len(cells) < 2 or max(map(len, cells)) > _LONGEST_HEADING:
+                    continue
+                roles = recognised(cells, self.source)
+                names_notes = bool(roles & {"id", "admission", "patient", "codes"})
+                if "text" in roles and (names_notes or (not number and len(roles) > 1)):
+                    return True
+                if not number and len(lines) > 1 and ("text" in roles or len(roles) > 1):
+                    counts = {other.count(delimiter) for other in lines}
+                    if counts == {len(cells) - 1} and (names_notes or delimiter in "\t|"):
+                        return True
+        return False
 
 
-def _table_notes(table: Table, source: Source, need_codes: bool) -> Iterator[Record]:
-    if not table.header and next(table.rows, None) is None:
-        return
-    columns = find_columns(table.header, source, table.name, notes=True)
-    if not columns.text:
-        raise InputError(
-            f"{table.name} has no column headed text, note or the like. Name the column of note "
-            "text with --text_column, or add a header row."
-        )
-    if need_codes and not columns.codes:
-        raise InputError(
-            f"{table.name} has no column of codes among {listing(table.header)}. Name them with "
-            "--code_columns, or give --codes a separate table."
-        )
-    used = {"text": columns.text, "codes": [column.position for column in columns.codes]}
-    used |= {role: [position] for role, position in columns.single.items()}
-    found = (f"{role}: {listing([table.header[i] for i in at])}" for role, at in used.items() if at)
-    logging.getLogger(__name__).info(f"Columns of {table.name}: {'; '.join(found)}")
-    named = "id" in columns.single and plain(table.header[columns.single["id"]]) != "rowid"
-    for number, cells in table.rows:
-        place = f"{table.name}, row {number}"
-        text = "\n\n".join(cells[position] for position in columns.text)
-        codes = columns.codes_of(cells, source)
-        yield Record(
-            place,
-            text if len(text) > 8 or cell(text) else "",
-            id=identifier(columns.get("id", cells), place),
-            admission=identifier(columns.get("admission", cells), place),
-            patient=identifier(columns.get("patient", cells), place),
-            codes=codes,
-            time=cell(columns.get("time", cells)),
-            split=cell(columns.get("split", cells)),
-            known_by_text=not named and codes is not None and len(codes) <= 1,
-        )
+def _note_names(layout: Layout) -> dict[Path, str]:
+    """Each file's name, with its folders and then its ending where others share it."""
+    names = {path: _note_name(path) for path in layout.files}
+    for with_ending in (False, True):
+        counts = Counter(names.values())
+        for path in [path for path, name in names.items() if counts[name] > 1]:
+            inner = path.relative_to(layout.root)
+            names[path] = (inner if with_ending else inner.with_name(names[path])).as_posix()
+    return names
 
 
 def _note_name(path: Path) -> str:
     return path.name[: len(stem(path))]
 
 
-def _joined(lines: Iterator[str], path: Path) -> str:
+def _whole(lines: Iterator[str], name: str) -> str:
     parts, size = [], 0
     for line in lines:
         parts.append(line)
         if (size := size + len(line)) > MAX_CHARACTERS:
-            raise too_long(name_of(path))
+            raise too_long(name)
     return "".join(parts)

@@ -7,27 +7,31 @@ from typing import Any
 
 import orjson
 
-from icdcode.codes.label import ICD_SYSTEMS, OTHER, kind_of, revision_of
-from icdcode.codes.resolve import NUMBERS, Written
-from icdcode.corpus.code_cells import codes_in
-from icdcode.corpus.columns import code_columns, flagged, matches, plain
-from icdcode.corpus.record import Mention, Record
+from icdcode.codes.label import OTHER, SYSTEMS, kind_of, revision_of
+from icdcode.codes.written import NUMBERS, Written
+from icdcode.corpus.code_cells import codes_in, has_icd_codes, row_hints
+from icdcode.corpus.columns import by_rank, code_columns, flagged, matches, plain
+from icdcode.corpus.files import NoNotes
+from icdcode.corpus.record import Mention, Record, number_in
 from icdcode.corpus.source import Source
 from icdcode.storage.errors import InputError
 
-_KEYS = {"text", "id", "admission", "patient", "codes", "time", "split", "evidence"}
+_KEYS = {"text", "id", "admission", "patient", "codes", "time", "split", "evidence", "line"}
 # Among a note's own extra keys these may mean anything, and must not regroup or resplit notes.
-_VAGUE = re.compile("(sub)?set|partition|subject|visit|encounter|episode|account|stay|label|target")
+_VAGUE = re.compile(
+    "(sub)?set|partition|subject|visit|encounter|episode|account|stay|label|target|part|page"
+)
 _DEFAULTS = Source()
+_UNSAID = Written("")
 
 
-def read_json(lines: Iterator[str], name: str, source: Source) -> Iterator[Record]:
-    """JSON Lines; or, read whole, one array of notes or one note spread over several lines."""
-    opaque, first = source.code_system == OTHER, True
+def json_values(lines: Iterator[str], name: str) -> Iterator[tuple[Any, str]]:
+    """Each value with its place: JSON Lines or, read whole, an array or one indented object."""
+    first = True
     for number, line in enumerate(lines, 1):
         if line.isspace():
             continue
-        whole = first and (line.lstrip().startswith("[") or line.strip() == "{")
+        whole = first and (line.lstrip().startswith("[") or line.rstrip()[-1] in "{[,")
         first = False
         try:
             value = orjson.loads("".join([line, *lines]) if whole else line.lstrip("\ufeff"))
@@ -37,24 +41,25 @@ def read_json(lines: Iterator[str], name: str, source: Source) -> Iterator[Recor
                 f'{error.colno}. Write one object to a line, as in {{"id": "a1", "text": "..."}}.'
             ) from None
         if whole and isinstance(value, list):
-            notes = [(note, f"{name}, note {index}") for index, note in enumerate(value, 1)]
+            yield from ((note, f"{name}, note {index}") for index, note in enumerate(value, 1))
         else:
-            notes = [(value, f"{name}, line {number}")]
-        for note, place in notes:
-            record = record_of(note, place, source)
-            if record.codes and not opaque:
-                record.codes = [code for code in record.codes if source.reads(code.kind)]
-            yield record
+            yield value, name if whole else f"{name}, line {number}"
 
 
 def record_of(note: Any, place: str, source: Source = _DEFAULTS) -> Record:
     if not isinstance(note, Mapping):
-        raise InputError(f'{place}: not a JSON object. Write one note to a line, with its "text".')
+        raise NoNotes(f'{place}: not a JSON object. Write one note to a line, with its "text".')
+    opaque, keys = source.code_system == OTHER, [("codes", _UNSAID)]
     if not note.keys() <= _KEYS:
+        keys = _code_keys(tuple(note), source)
         note = {**note, **{key: note[given] for key, given in _other_keys(tuple(note), source)}}
+    lists = [_codes(note.get(key), about, place, opaque) for key, about in keys]
+    coded = [codes for codes in lists if codes is not None]
     text = note.get("text", False)
     if not isinstance(text, str | None):
-        raise InputError(f'{place}: a note needs "text", as a string.')
+        raise (InputError if "text" in note else NoNotes)(
+            f'{place}: a note needs "text", as a string.'
+        )
     text = text or ""
     return Record(
         place,
@@ -62,10 +67,13 @@ def record_of(note: Any, place: str, source: Source = _DEFAULTS) -> Record:
         id=_field(note, "id", place),
         admission=_field(note, "admission", place),
         patient=_field(note, "patient", place),
-        codes=_codes(note.get("codes"), place, source.code_system == OTHER),
+        codes=[code for codes in coded for code in codes] if coded else None,
         time=_field(note, "time", place),
         split=_field(note, "split", place),
         mentions=_mentions(note.get("evidence") or [], len(text), place),
+        line=number_in(str(note["line"]))
+        if "line" in note and source.line_column != "none"
+        else None,
     )
 
 
@@ -74,12 +82,25 @@ def _other_keys(keys: tuple[str, ...], source: Source) -> list[tuple[str, str]]:
     """Keys such as `patient_id` that stand for a missing one, as they would in a table."""
     names = list(map(plain, keys))
     found = {role: matches(role, names, source) for role in _KEYS - {"codes", "evidence"}}
-    found["codes"] = [column.position for column in code_columns(list(keys), source.code_columns)]
     return [
         (role, keys[at[0]])
         for role, at in found.items()
         if len(at) == 1
         and (flagged(role, source) or (role not in keys and not _VAGUE.fullmatch(names[at[0]])))
+    ]
+
+
+@lru_cache(maxsize=64)
+def _code_keys(keys: tuple[str, ...], source: Source) -> list[tuple[str, Written]]:
+    """The keys that hold codes, the principal one first, each with what it says of them."""
+    if "codes" in keys and not source.code_columns:
+        return [("codes", _UNSAID)]
+    return [
+        (keys[position], Written("", kind, revision, edition=edition))
+        for position, kind, revision, edition, _ in by_rank(
+            code_columns(list(keys), source.code_columns)
+        )
+        if source.code_columns or not _VAGUE.fullmatch(plain(keys[position]))
     ]
 
 
@@ -92,27 +113,41 @@ def _field(note: Mapping[str, Any], key: str, place: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _codes(value: Any, place: str, opaque: bool) -> Sequence[Written] | None:
+def _codes(value: Any, about: Written, place: str, opaque: bool) -> Sequence[Written] | None:
     if value is None:
         return None
     if isinstance(value, str):
-        return codes_in(value, opaque=opaque)
+        return codes_in(value, about, opaque)
     items = value if isinstance(value, list | tuple) else [value]
-    return [code for item in items if item is not None and (code := _code(item, place)).text]
+    return [
+        code for item in items if item is not None for code in _item(item, about, place, opaque)
+    ]
 
 
-def _code(item: Any, place: str) -> Written:
-    system = None
+def _item(item: Any, about: Written, place: str, opaque: bool) -> Sequence[Written]:
     if isinstance(item, Mapping):
-        item, system = item.get("code"), item.get("system")
+        item, system = item.get("code"), "" if opaque else str(item.get("system") or "")
+        if system in SYSTEMS and system != OTHER:
+            about = Written("", kind_of(system), revision_of(system), edition=system)
+        elif system:
+            about = Written("", *row_hints(system, ""))
     if isinstance(item, bool) or not isinstance(item, str | int | float):
         raise InputError(f'{place}: a code must be a string, as in "codes": ["427.31"].')
-    kind, revision = (kind_of(system), revision_of(system)) if system in ICD_SYSTEMS else ("", "")
-    return Written(str(item).strip(), kind, revision, "" if isinstance(item, str) else NUMBERS)
+    if not isinstance(item, str):
+        return [about._replace(text=str(item), column=NUMBERS)]
+    return _typed_item(item.strip(), about, opaque)
+
+
+@lru_cache(maxsize=1 << 16)
+def _typed_item(text: str, about: Written, opaque: bool) -> Sequence[Written]:
+    """A list's item is one label, unless ICD codes stand in it beside a title or a mark."""
+    if opaque or not has_icd_codes(text):
+        return [about._replace(text=text)] if text else []
+    return [code._replace(typed=text * (text != code.text)) for code in codes_in(text, about) or ()]
 
 
 def _mentions(items: Any, length: int, place: str) -> tuple[Mention, ...]:
-    mentions = []
+    mentions: list[Mention] = []
     for item in items if isinstance(items, list) else [items]:
         start, end = (item.get("start"), item.get("end")) if isinstance(item, dict) else (0, -1)
         if not (isinstance(start, int) and isinstance(end, int) and 0 <= start <= end <= length):
@@ -121,5 +156,5 @@ def _mentions(items: Any, length: int, place: str) -> tuple[Mention, ...]:
                 f"within the note's {length:,} characters."
             )
         if start < end:
-            mentions.append(Mention(_code(item, place), ((start, end),)))
+            mentions += [Mention(c, ((start, end),)) for c in _item(item, _UNSAID, place, False)]
     return tuple(mentions)

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from icdcode.codes.label import OTHER, Label, kind_of, parse
-from icdcode.codes.resolve import Seen, Written, resolve
+from icdcode.codes.label import KINDS, OTHER, Label, kind_of, parse
+from icdcode.codes.resolve import Seen, resolve
+from icdcode.codes.written import Written
 from icdcode.corpus.code_cells import row_hints
 from icdcode.corpus.columns import CodeColumn, find_columns, plain, recognised
 from icdcode.corpus.source import Source
@@ -35,11 +36,14 @@ def read_label_table(
 
     table = read_table(path, score, source.codec)
     columns = find_columns(table.header, usual, table.name, notes=False)
-    column = columns.codes[0] if columns.codes else CodeColumn(0, "", "")
+    column = columns.codes[0] if columns.codes else CodeColumn(0)
     names = [plain(name) for name in table.header]
     unnamed = [1 - column.position] if len(names) in (0, 2) else []
     value_at = [names.index(name) for name in wanted if name in names] or unnamed
     kinds = tuple(map(kind_of, systems))
+    # MIMIC's dictionaries say only in their names whether 4019 is a diagnosis or a procedure.
+    named = [kind for kind in KINDS if kind[:7] in path.name.lower()]
+    usual_kind = column.kind or (named[0] if len(named) == 1 else "")
     seen: dict[Written, Seen] = {}
     values, passed = {}, 0
     for number, cells in table.rows:
@@ -49,13 +53,13 @@ def read_label_table(
                 f"{place} has no {value_columns[0]}. Head the columns code and {value_columns[0]}."
             )
         kind, revision = row_hints(columns.get("kind", cells), columns.get("revision", cells))
-        code = Written(text, column.kind or kind, column.revision or revision, "code")
+        code = Written(text, kind or usual_kind, column.revision or revision, "code")
         if not only_codes and not any(parse(text, system) for system in systems):
             passed += 1
         elif text and (code.kind in ("", *kinds) or OTHER in systems):
             seen.setdefault(code, Seen(place))
             values[code] = cells[value_at[0]].strip() if wanted else ""
-    labels = resolve(seen, systems, kinds, trusted=source.trust_codes)
+    labels = resolve(seen, systems, kinds, trusted=source.trust_codes or not only_codes)
     found = {label: values[code] for code, label in labels.items() if label}
     if not found:
         raise InputError(f"{path} lists no {' or '.join(systems)} code. Check the file.")

@@ -2,12 +2,14 @@
 
 import gzip
 import os
+import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from icdcode.corpus.files import STANDARD_INPUT, decoding
+from icdcode.review import database
 from icdcode.storage.errors import InputError
 
 DEMO = "demo"
@@ -16,22 +18,34 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 FRAME_SUFFIXES = (".parquet", ".pq", ".feather", ".arrow")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES, *FRAME_SUFFIXES)
+TEXT_SUFFIXES = (".txt", ".text", ".md")
+DOCUMENT_FORMS = {".pdf": "pdf", ".docx": "docx", ".rtf": "rtf", ".html": "html", ".htm": "html"}
+SUFFIXES = (*JSON_SUFFIXES, *TABLE_SUFFIXES, *TEXT_SUFFIXES, *DOCUMENT_FORMS)
+
+UNKNOWN_FORMAT = "files of a format that is not read"
+ABOUT_THE_EXPORT = "files named as a readme, licence or log"
+_ABOUT = re.compile(r"read_?me|licen[cs]e|changelog|(sha256|md5)sums")
+_LOG = re.compile(r"(?<![a-z])(logs?|logfile|manifest)(?![a-z])")
 
 MIMIC_NOTES = ("noteevents", "discharge", "radiology")
 MIMIC_CODES = {"diagnosis": "diagnoses_icd", "procedure": "procedures_icd"}
 
 
 class Layout(NamedTuple):
-    format: str  # "demo", "codiesp", "mimic3", "mimic4" or "export".
+    format: str  # "demo", "codiesp", "mimic3", "mimic4", "reviews" or "export".
     root: Path
     files: Sequence[Path]
     mimic_codes: Sequence[Path] = ()
+    passed_over: Sequence[tuple[Path, str]] = ()  # A folder's other files, each with the reason.
 
 
 def locate(notes: str, codes: str = "") -> Layout:
     root = Path(notes).expanduser()
     if notes == DEMO:
         return Layout("demo", root, ())
+    if database.is_reviews_folder(root):  # The latest decisions are in SQLite's log.
+        stored = (root / database.FILE, root / f"{database.FILE}-wal")
+        return Layout("reviews", root, [path for path in stored if path.exists()])
     if root.suffix.lower() == ".zip" and root.is_file():
         return _archive(root)
     files = [] if notes == STANDARD_INPUT else _visible(root)
@@ -55,7 +69,7 @@ def locate(notes: str, codes: str = "") -> Layout:
         return Layout("mimic3" if stem(found[0]) == "noteevents" else "mimic4", root, found, tables)
     if root.is_dir():
         others = [path for path in files if not (given and path.samefile(given))]
-        files = _export_files(root, [path for path in others if path not in tables])
+        return _export_folder(root, [path for path in others if path not in tables], tables)
     return Layout("export", root, files, tables)
 
 
@@ -79,17 +93,27 @@ def _archive(path: Path) -> Layout:
     return Layout("codiesp", path, (path,))
 
 
-def _export_files(root: Path, files: list[Path]) -> list[Path]:
+def _export_folder(root: Path, files: list[Path], mimic_codes: list[Path]) -> Layout:
     if _mimic_tables(files, MIMIC_CODES.values()):
         raise InputError(
             f"{root} has MIMIC's codes but not its notes. Give --notes the folder that holds "
             "NOTEEVENTS.csv.gz or note/discharge.csv.gz, and --codes this one."
         )
-    texts = [path for path in files if suffix(path) == ".txt" and stem(path) != "readme"]
-    parts = [path for path in files if suffix(path) in JSON_SUFFIXES + TABLE_SUFFIXES]
-    if not texts and not parts:
-        raise InputError(f"{root} holds no notes: no .txt files, JSON Lines or tables.")
-    return texts if len(texts) >= len(parts) else parts
+    has_tables = any(suffix(path) in JSON_SUFFIXES + TABLE_SUFFIXES for path in files)
+
+    def reason(path: Path) -> str:
+        # Among notes that are each a file, "pain_log.txt" is one of them.
+        log = has_tables and suffix(path) in TEXT_SUFFIXES and _LOG.search(stem(path))
+        if log or _ABOUT.fullmatch(stem(path)):
+            return ABOUT_THE_EXPORT
+        return "" if suffix(path) in SUFFIXES else UNKNOWN_FORMAT
+
+    reasons = {path: reason(path) for path in files}
+    if not (notes := [path for path in files if not reasons[path]]):
+        raise InputError(
+            f"{root} holds no notes: no text, PDF, Word, RTF or HTML files, JSON or tables."
+        )
+    return Layout("export", root, notes, mimic_codes, [it for it in reasons.items() if it[1]])
 
 
 def _visible(root: Path) -> list[Path]:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from icdcode.codes.resolve import Written
+from icdcode.codes.label import CM
+from icdcode.codes.written import Written
 from icdcode.corpus.columns import plain
 from icdcode.corpus.grouping import Grouping
 from icdcode.corpus.layout import MIMIC_CODES, Layout, stem
-from icdcode.corpus.record import Record, identifier
+from icdcode.corpus.record import Record, identifier, number_in
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
 from icdcode.storage.errors import InputError
@@ -47,7 +48,7 @@ def read_mimic(
             elif not admission:
                 left_out[NO_ADMISSION] += 1
             else:
-                yield _note(place, row, admission)
+                yield _note(place, row, admission, whole or row.get("category", ""))
     unknown = wanted - {"all", *map(plain, seen)}
     if unknown and seen and source.note_categories != Source().note_categories:
         raise InputError(
@@ -67,8 +68,8 @@ def join_mimic_codes(grouping: Grouping, layout: Layout, source: Source) -> None
                 without_note.add(admission)
             elif code:
                 revision = identifier(row.get("icdversion", "9"), place)
-                codes = [Written(code, kind, revision, kind)] if kind in source.kinds else []
-                grouping.add_codes(group, codes, place)
+                codes = [Written(code, kind, revision, kind, CM)] if kind in source.kinds else []
+                grouping.add_codes(group, codes, place, number_in(row.get("seqnum", "")))
                 group.revision = revision
     grouping.left_out[NO_NOTE] = len(without_note)
 
@@ -97,9 +98,8 @@ def _rows(path: Path, codec: str, *either: str) -> Iterator[tuple[str, dict[str,
         yield f"{table.name}, row {number}", dict(zip(names, cells, strict=False))
 
 
-def _note(place: str, row: dict[str, str], admission: str) -> Record:
+def _note(place: str, row: dict[str, str], admission: str, category: str) -> Record:
     addendum = row.get("description", "").strip() == "Addendum" or row.get("notetype") == "AD"
-    sequence = identifier(row.get("noteseq") or row.get("rowid", ""), place)
     return Record(
         place,
         row["text"],  # As published: the token rules pass over de-identification placeholders.
@@ -107,5 +107,6 @@ def _note(place: str, row: dict[str, str], admission: str) -> Record:
         admission=admission,
         patient=identifier(row.get("subjectid", ""), place),
         time=row.get("charttime") or row.get("chartdate", ""),
-        rank=(addendum, int(sequence) if sequence.isdecimal() else 0),
+        rank=(addendum, number_in(row.get("noteseq") or row.get("rowid", "")) or 0),
+        closes_day=category.strip() == _FILE_CATEGORIES["discharge"],
     )

@@ -5,29 +5,30 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from icdcode.codes.label import Label, kind_of, parse, revision_of
-from icdcode.codes.resolve import Seen, Written, resolve
+from icdcode.codes.label import Label, kind_of
+from icdcode.codes.written import read_code
 from icdcode.corpus.code_table import join_code_table, with_admissions
 from icdcode.corpus.codiesp import background_texts, read_codiesp
-from icdcode.corpus.files import name_of
-from icdcode.corpus.grouping import Group, Grouping, Stored, admission_of, text_key
+from icdcode.corpus.files import MissingColumn, name_of
+from icdcode.corpus.grouping import Group, Grouping, Stored, notes_of, text_key
 from icdcode.corpus.hospital_files import read_export
 from icdcode.corpus.json_lines import record_of
 from icdcode.corpus.label_table import read_label_table
+from icdcode.corpus.labelling import UNCODED, are_sorted, labels_of, read_labels
 from icdcode.corpus.layout import Layout, locate
+from icdcode.corpus.merging import merge
 from icdcode.corpus.mimic import join_mimic_codes, read_mimic
 from icdcode.corpus.record import Record
-from icdcode.corpus.source import MAX_LABELS, Source, Task
+from icdcode.corpus.source import Source, Task
 from icdcode.corpus.spool import Spool
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import Admission
 
-UNCODED = "examples that were never coded"
 BLANK = "examples without text"
+REPLACED_CODES = "codes beside the notes, in whose place the table of codes stands"
 _DESCRIPTIONS = ("description", "long title", "long description", "title", "name", "desc")
 
 _log = logging.getLogger(__name__)
@@ -48,9 +49,12 @@ class Example:
     id: str
     patient: str | None
     split: str | None
-    labels: tuple[Label, ...] | None  # None: never coded.
+    labels: tuple[Label, ...] | None  # In the source's order. None: never coded.
     evidence: tuple[Evidence, ...]
     notes: list[Stored]
+    made_up_id: bool = False  # It is only the note's number, and identifies nothing elsewhere.
+    stands_alone: bool = True
+    from_fhir: bool = False
 
     @property
     def place(self) -> str:
@@ -70,10 +74,14 @@ class Corpus:
     left_out: dict[str, int]
     descriptions: dict[Label, str]
     systems: tuple[str, ...]
-    format: str  # "demo", "codiesp", "mimic3", "mimic4" or "export".
+    format: str  # "demo", "codiesp", "mimic3", "mimic4", "reviews" or "export".
     cut_by_excel: int
     source: Source
     spool: Spool
+    # "stated": the source numbers its codes or names the principal one. "listed": they are not
+    # merely sorted, so their order may mean something. Otherwise "none".
+    code_order: str = "none"
+    uncoded: frozenset[str] = frozenset()  # The ids of examples left out as never coded.
 
     @property
     def has_patients(self) -> bool:
@@ -85,7 +93,10 @@ class Corpus:
 
     def admission(self, index: int) -> Admission:
         example = self.examples[index]
-        return admission_of(example.id, example.notes, self.spool)
+        notes = notes_of(example.notes, self.spool)
+        return Admission(
+            example.id, notes, example.patient, example.stands_alone, example.from_fhir
+        )
 
 
 def read_corpus(source: Source, *, labelled: bool, systems: Sequence[str] = ()) -> Corpus:
@@ -96,40 +107,51 @@ def read_corpus(source: Source, *, labelled: bool, systems: Sequence[str] = ()) 
     """
     source.check()
     layout, source = locate(source.notes, source.codes), source.settled(systems)
-    separate = bool(source.codes or source.codes_sheet) and not layout.mimic_codes
-    grouping = Grouping(Spool(), labelled=labelled)
-    records = _records(layout, source, grouping.left_out, labelled and not separate)
-    for record in with_admissions(records, source) if separate else records:
-        if separate or layout.mimic_codes:
-            record.codes = None
-        grouping.add(record)
-    if not grouping.groups:
-        raise InputError(f"{name_of(layout.root)} holds no notes.{_reasons(grouping.left_out)}")
-    if (cut := grouping.cut_by_excel) and not labelled:  # Otherwise the summary says so.
+    grouping = _grouped(layout, source, Spool(), labelled)
+    for name in filter(None, source.more_notes):
+        merge(grouping, _further(name, source, grouping.spool, labelled))
+    groups, left_out, cut = grouping.finish(), grouping.left_out, grouping.cut_by_excel
+    if not groups:
+        raise InputError(f"{name_of(layout.root)} holds no notes.{_reasons(left_out)}")
+    if cut and not labelled:  # Otherwise the summary says so.
         _log.warning(f"{cut:,} notes have exactly 32,767 characters: Excel has cut them short.")
-    grouping.order(source.date_order)
-    if layout.mimic_codes:
-        join_mimic_codes(grouping, layout, source)
-    elif separate:
-        join_code_table(grouping, source)
 
-    labels = _labels(grouping, source)
-    examples = list(_examples(grouping, labels, source))
+    labels = read_labels(grouping, groups, source)
+    systems = source.systems() or sorted({label.system for label in labels.values() if label})
+    examples, uncoded = [], set()
+    for group, own in zip(groups, labels_of(groups, labels, systems, left_out), strict=True):
+        reason = own if isinstance(own, str) else "" if group.notes[0].text_key else BLANK
+        if labelled and reason:
+            left_out[reason] += 1
+            uncoded |= {group.id} if reason == UNCODED and not group.made_up_id else set()
+            continue
+        if reason not in ("", UNCODED, BLANK):
+            left_out[f"audits of {reason}, which is not the model's revision"] += 1
+        examples.append(_example(group, None if isinstance(own, str) else own, source))
     if not examples:
         raise InputError(
-            f"{name_of(layout.root)} holds no coded notes.{_reasons(grouping.left_out)} Give "
+            f"{name_of(layout.root)} holds no coded notes.{_reasons(left_out)} Give "
             'each note its "codes", or name a table of them with --codes, or check --code_system.'
         )
-    systems = source.systems() or sorted({label.system for label in labels.values() if label})
     descriptions = {}
     if source.descriptions and systems:
         path = Path(source.descriptions).expanduser()
         descriptions = read_label_table(
             path, systems, _DESCRIPTIONS, source=source, only_codes=False
         )
-    left_out = dict(+grouping.left_out)
+    # CodiEsp lists a case's codes in no order.
+    unordered = layout.format == "codiesp" or are_sorted(e.labels or () for e in examples)
     return Corpus(
-        examples, left_out, descriptions, tuple(systems), layout.format, cut, source, grouping.spool
+        examples,
+        dict(+left_out),
+        descriptions,
+        tuple(systems),
+        layout.format,
+        cut,
+        source,
+        grouping.spool,
+        "stated" if grouping.ranked else "none" if unordered else "listed",
+        frozenset(uncoded),
     )
 
 
@@ -139,11 +161,20 @@ def group_notes(notes: Iterable[Mapping[str, Any]]) -> list[Admission]:
     for number, note in enumerate(notes, 1):
         grouping.add(record_of(note, f"Note {number}"))
     grouping.order("auto")
-    return [admission_of(g.id, g.notes, grouping.spool) for g in grouping.groups.values()]
+    return [
+        Admission(g.id, notes_of(g.notes, grouping.spool), g.patient or None, g.alone)
+        for g in grouping.finish()
+    ]
 
 
 def unlabelled_texts(source: Source, task: Task, held_out: Iterable[Example] = ()) -> Iterator[str]:
-    """More text for word2vec: `--unlabelled`, and CodiEsp's background cases.
+    return (text for text, _ in unlabelled_notes(source, task, held_out))
+
+
+def unlabelled_notes(
+    source: Source, task: Task, held_out: Iterable[Example] = ()
+) -> Iterator[tuple[str, str | None]]:
+    """More texts for word2vec, with their patients: `--unlabelled`, and CodiEsp's background cases.
 
     A note that repeats one of the `held_out` examples, or is about one of their patients, is
     passed over.
@@ -154,14 +185,42 @@ def unlabelled_texts(source: Source, task: Task, held_out: Iterable[Example] = (
     layout = locate(source.notes, source.codes)
     if layout.format == "codiesp":
         texts = background_texts(layout, source.language)
-        yield from (text for text in texts if text_key(text) not in digests)
+        yield from ((text, None) for text in texts if text_key(text) not in digests)
     if task.unlabelled:
         more = Source(task.unlabelled, encoding=source.encoding, language=source.language)
         if Path(more.notes).suffix == layout.root.suffix:  # Likely the same export.
             more = dataclasses.replace(source, notes=more.notes, codes="", codes_sheet="")
         for record in _records(locate(more.notes), more, Counter(), False):
             if record.patient not in patients and text_key(record.text) not in digests:
-                yield record.text
+                yield record.text, record.patient or None
+
+
+def _grouped(layout: Layout, source: Source, spool: Spool, labelled: bool) -> Grouping:
+    """One source's admissions, with their codes as written."""
+    separate = bool(source.codes or source.codes_sheet) and not layout.mimic_codes
+    grouping = Grouping(spool, labelled=labelled)
+    records = _records(layout, source, grouping.left_out, labelled and not separate)
+    for record in with_admissions(records, source) if separate else records:
+        for row in (record, *record.more_rows) if separate or layout.mimic_codes else ():
+            grouping.left_out[REPLACED_CODES] += len(row.codes or ())
+            row.codes = None
+        grouping.add(record)
+    grouping.order(source.date_order)
+    if layout.mimic_codes:
+        join_mimic_codes(grouping, layout, source)
+    elif separate and grouping.groups:
+        join_code_table(grouping, source)
+    return grouping
+
+
+def _further(name: str, source: Source, spool: Spool, labelled: bool) -> Grouping:
+    """One of `--more_notes`. Flags that name columns apply to it if it has those columns."""
+    layout = locate(name)
+    alike = dataclasses.replace(source, notes=name, codes="", codes_sheet="")
+    try:
+        return _grouped(layout, alike, spool, labelled)
+    except MissingColumn:
+        return _grouped(layout, alike.without_columns(), spool, labelled)
 
 
 def _records(
@@ -174,52 +233,28 @@ def _records(
     if layout.format == "codiesp":
         return read_codiesp(layout, source)
     if layout.format == "export":
-        return read_export(layout, source, need_codes and not layout.mimic_codes)
+        return read_export(layout, source, left_out, need_codes and not layout.mimic_codes)
+    if layout.format == "reviews":
+        from icdcode.review.finished import finished_notes
+
+        notes = enumerate(finished_notes(layout.root), 1)
+        usual = source.without_columns()
+        return (record_of(note, f"{layout.root}, note {n}", usual) for n, note in notes)
     return read_mimic(layout, source, left_out, need_codes)
 
 
-def _labels(grouping: Grouping, source: Source) -> dict[Written, Label | None]:
-    counts = Counter(chain.from_iterable(group.codes or () for group in grouping.groups.values()))
-    seen = {code: Seen(place, counts[code]) for code, place in grouping.first_place.items()}
-    try:
-        if (distinct := len({code.text for code in counts})) > MAX_LABELS:
-            raise InputError(
-                f"{source.codes or source.notes} has {distinct:,} different codes, and the limit "
-                f"is {MAX_LABELS:,}. Check that the column of codes holds nothing else."
-            )
-        return resolve(seen, source.systems(), source.kinds, trusted=source.trust_codes)
-    except InputError as error:
-        if grouping.labelled:
-            raise
-        _log.warning(f"The codes that came with the notes are ignored. {error}")
-        return {}
-
-
-def _examples(
-    grouping: Grouping, labels: Mapping[Written, Label | None], source: Source
-) -> Iterator[Example]:
-    systems = source.systems() or [label.system for label in labels.values() if label]
-    other = {"9": "10", "10": "9"}.get(revision_of(systems[0]) if systems else "")
-    for group in grouping.groups.values():
-        found = dict.fromkeys(map(labels.get, group.codes or ()))
-        own, reason = tuple(filter(None, found)), ""
-        if group.codes is None:
-            reason = UNCODED
-        elif (None in found and not (own and _states_revisions(group))) or (
-            not own and group.revision == other
-        ):
-            reason = f"examples coded in ICD-{other}"
-        if grouping.labelled and (reason or not group.notes[0].text_key):
-            grouping.left_out[reason or BLANK] += 1
-            continue
-        spans = tuple(_evidence(group, own)) if source.evidence and not reason else ()
-        patient, split = group.patient or None, group.split or None
-        yield Example(group.id, patient, split, None if reason else own, spans, group.notes)
-
-
-def _states_revisions(group: Group) -> bool:
-    """If so, an admission coded in both keeps its codes of the chosen one."""
-    return all(code.revision for code in group.codes or ())
+def _example(group: Group, labels: tuple[Label, ...] | None, source: Source) -> Example:
+    return Example(
+        group.id,
+        group.patient or None,
+        group.split or None,
+        labels,
+        tuple(_evidence(group, labels)) if source.evidence and labels else (),
+        group.notes,
+        group.made_up_id,
+        group.alone,
+        group.from_fhir,
+    )
 
 
 def _evidence(group: Group, labels: tuple[Label, ...]) -> Iterator[Evidence]:
@@ -228,7 +263,7 @@ def _evidence(group: Group, labels: tuple[Label, ...]) -> Iterator[Evidence]:
     systems = sorted({label.system for label in labels}) if mentions else []
     for number, (note, (code, parts)) in enumerate(mentions):
         for system in systems:
-            label = parse(code.text, system)
+            label = read_code(code, system)
             if label and label in labels and code.kind in ("", kind_of(system) or code.kind):
                 yield from (Evidence(label, note, start, end, number) for start, end in parts)
 

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from icdcode.codes.resolve import Written
+from icdcode.codes.written import Written
 from icdcode.storage.errors import InputError
 
 SPLITS = ("train", "dev", "test")
@@ -17,6 +17,7 @@ _SPLIT_NAMES = {
 }
 # How databases, R, pandas and spreadsheets write "no value".
 _MISSING = {"", "null", "na", "n/a", "#n/a", "nan", "nat", "none", "<na>", "\\n", "-"}
+_NO_ID = {"unknown", "missing", "?", "-1", "(blank)", "#ref!", "#value!"}
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _ROUNDED_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
 
@@ -41,6 +42,12 @@ class Record:
     split: str = ""  # As written.
     mentions: tuple[Mention, ...] = ()
     known_by_text: bool = False  # One code to a row, and only the text says which note.
+    code_rank: int | None = None  # Where the source numbers the codes: the principal one is lowest.
+    more_rows: list["Record"] = field(default_factory=list)  # Rows that add codes to this note.
+    line: int | None = None  # Which part of a note this is, where rows are numbered.
+    extracted: bool = False  # See `Note`.
+    from_fhir: bool = False
+    closes_day: bool = False  # If dated without a time, it follows that day's other notes.
 
 
 def cell(value: str) -> str:
@@ -52,6 +59,8 @@ def cell(value: str) -> str:
 def identifier(value: str, place: str) -> str:
     """An id from a table, where 123 may have been saved as 123.0."""
     value = cell(value)
+    if value.lower() in _NO_ID:
+        return ""
     if value.isalnum():
         return value
     if _ROUNDED_NUMBER.fullmatch(value):
@@ -60,6 +69,12 @@ def identifier(value: str, place: str) -> str:
             "may look alike. Export the table again with its ids formatted as text."
         )
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(value)) else value
+
+
+def number_in(value: str) -> int | None:
+    """The whole number that a cell holds, if it does."""
+    value = value.strip().removesuffix(".0")
+    return int(value) if value.isdecimal() and len(value) < 19 else None
 
 
 def split_named(name: str) -> str:

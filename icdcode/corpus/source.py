@@ -3,11 +3,11 @@
 import codecs
 import glob
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from icdcode.codes.label import KINDS, OTHER, SYSTEMS, kind_of, revision_of
+from icdcode.codes.label import KINDS, OTHER, SYSTEMS, WHO, kind_of, revision_of
 from icdcode.config.options import Options, option
 from icdcode.corpus.files import STANDARD_INPUT
 from icdcode.corpus.layout import DEMO, locate
@@ -23,8 +23,14 @@ class Source(Options):
 
     notes: str = option(
         "",
-        "A file, folder or archive of notes: JSON Lines, CSV, TSV, Excel, Parquet, text files, "
-        "MIMIC or CodiEsp. 'demo' is a synthetic corpus, and '-' is standard input.",
+        "A file, folder or archive of notes: JSON Lines, CSV, TSV, Excel, Parquet, text, PDF, "
+        "Word, RTF, HTML, FHIR, MIMIC or CodiEsp. 'demo' is a synthetic corpus, and '-' is "
+        "standard input.",
+    )
+    more_notes: tuple[str, ...] = option(
+        (),
+        "Further sources, such as a reviews folder. Of an admission that is in several, the last "
+        "counts.",
     )
     codes: str = option("", "A separate table of codes, or the folder of MIMIC's code tables.")
     code_system: str = option(
@@ -48,6 +54,7 @@ class Source(Options):
     id_column: str = option("", "The column that identifies a note.")
     admission_column: str = option("", "The column that identifies an admission.")
     patient_column: str = option("", "The column that identifies a patient.")
+    line_column: str = option("", "The column that numbers the rows that one note is split over.")
     time_column: str = option("", "The column that says when a note was written.")
     split_column: str = option("", "The column that says train, dev or test.")
     date_order: str = option(
@@ -56,6 +63,9 @@ class Source(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.more_notes and not self.notes:
+            object.__setattr__(self, "notes", self.more_notes[0])
+            object.__setattr__(self, "more_notes", self.more_notes[1:])
         if not self.kinds:
             raise InputError("--kinds must be diagnosis, procedure or diagnosis,procedure.")
         try:
@@ -77,7 +87,10 @@ class Source(Options):
             return tuple(dict.fromkeys(trained))
         if self.code_system == OTHER or kind_of(self.code_system) not in self.kinds:
             return (self.code_system,)
-        return tuple(f"icd{revision_of(self.code_system)}_{k}" for k in KINDS if k in self.kinds)
+        systems = {kind: f"icd{revision_of(self.code_system)}_{kind}" for kind in KINDS}
+        if self.code_system == WHO:
+            systems["diagnosis"] = WHO
+        return tuple(systems[kind] for kind in KINDS if kind in self.kinds)
 
     def reads(self, kind: str) -> bool:
         """Whether codes of this kind are wanted; those of no stated kind always are."""
@@ -89,21 +102,34 @@ class Source(Options):
         kinds = tuple(kind_of(system) for system in systems if system != OTHER) or self.kinds
         return replace(self, code_system=systems[0] if systems else "auto", kinds=kinds)
 
+    def without_columns(self) -> Self:
+        """The same source, less the flags that name a sheet or a column."""
+        named = ("_column", "_columns", "sheet")
+        usual: dict[str, Any] = {f.name: f.default for f in fields(self) if f.name.endswith(named)}
+        return replace(self, **usual)
+
     def format(self) -> str:
-        """One of demo, codiesp, mimic3, mimic4 and export."""
+        """One of demo, codiesp, mimic3, mimic4, reviews and export."""
         return locate(self.notes, self.codes).format
 
     def absolute(self) -> Self:
         """The same source, usable from any working directory."""
-        notes = self.notes if self.notes in (DEMO, STANDARD_INPUT) else _absolute(self.notes)
+        notes, *more = (
+            name if name in (DEMO, STANDARD_INPUT) else _absolute(name)
+            for name in (self.notes, *self.more_notes)
+        )
         codes, descriptions = _absolute(self.codes), _absolute(self.descriptions)
-        return replace(self, notes=notes, codes=codes, descriptions=descriptions)
+        return replace(
+            self, notes=notes, more_notes=tuple(more), codes=codes, descriptions=descriptions
+        )
 
     def check(self) -> None:
         if not self.notes:
             raise InputError("Give --notes a file or folder of notes, or try --notes=demo.")
         if self.notes not in (DEMO, STANDARD_INPUT):
             _require(self.notes, "--notes")
+        for name in self.more_notes:
+            _require("" if name == DEMO else name, "--more_notes")
         _require(self.codes, "--codes")
         _require(self.descriptions, "--descriptions")
 
@@ -112,7 +138,9 @@ class Source(Options):
         self.check()
         tables = [Path(name).expanduser() for name in (self.codes, self.descriptions) if name]
         layout = locate(self.notes, self.codes)
-        return [*dict.fromkeys([*layout.files, *layout.mimic_codes, *filter(Path.is_file, tables)])]
+        layouts = [layout, *map(locate, filter(None, self.more_notes))]
+        files = [path for layout in layouts for path in (*layout.files, *layout.mimic_codes)]
+        return [*dict.fromkeys([*files, *filter(Path.is_file, tables)])]
 
 
 @dataclass(frozen=True)

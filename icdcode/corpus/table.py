@@ -4,26 +4,26 @@ import csv
 import itertools
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from icdcode.corpus.files import name_of, text_lines, too_long
 from icdcode.corpus.layout import FRAME_SUFFIXES, WORKBOOK_SUFFIXES, suffix
+from icdcode.corpus.workbook import sheet_rows, sheets_of
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS
 
+FOOTER = "lines of comment or footer in tables"
+OTHER_SHEETS = "sheets without notes"
 HEAD_ROWS = 30  # How far down the header may be.
-_DELIMITERS = ",\t;|"
+DELIMITERS = ",\t;|"
 _ID_LIKE = re.compile(r"\s*\w([\w.-]*\w)?\s*")
 
 Row = tuple[int, list[str]]
 # How many of the wanted headings a row has.
 HeaderScore = Callable[[list[str]], int]
-
-
-class Number(str):
-    """A workbook's cell that held a number, and so has kept no leading or trailing zero."""
 
 
 class Table(NamedTuple):
@@ -32,6 +32,7 @@ class Table(NamedTuple):
     name: str
     header: list[str]
     rows: Iterator[Row]
+    left_out: Counter[str]  # Complete once the rows have been read.
 
 
 def read_table(
@@ -41,7 +42,7 @@ def read_table(
         return _workbook(path, score, sheet, sheet_flag)
     if suffix(path) in FRAME_SUFFIXES:
         rows = _frame_rows(path)
-        return Table(str(path), next(rows)[1], _filled(rows))
+        return Table(str(path), next(rows)[1], _filled(rows), Counter())
     return delimited(text_lines(path, codec), name_of(path), score)
 
 
@@ -60,17 +61,18 @@ def delimited(text: Iterator[str], name: str, score: HeaderScore) -> Table:
             ],
             score,
         )
-        for delimiter in _DELIMITERS
+        for delimiter in DELIMITERS
     }
     delimiter = max(fits, key=lambda d: (fits[d][0], "".join(head[fits[d][1] :][:1]).count(d)))
     found, start = fits[delimiter]
     padded = bool(head) and f"{delimiter} " in head[start]
     lines = itertools.chain(head[start:], text)
     rows = _filled(_csv_rows(lines, name, start, delimiter=delimiter, skipinitialspace=padded))
+    left_out: Counter[str] = Counter()
     if not found:
-        return Table(name, [], rows)
+        return Table(name, [], rows, left_out)
     header = next(rows)[1]
-    return Table(name, header, _aligned(name, header, rows))
+    return Table(name, header, _aligned(name, header, rows, left_out), left_out)
 
 
 def _header_row(rows: Sequence[list[str]], score: HeaderScore) -> tuple[int, int]:
@@ -104,7 +106,9 @@ def _csv_rows(lines: Iterator[str], name: str, number: int, **dialect: Any) -> I
         ) from None
 
 
-def _aligned(name: str, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
+def _aligned(
+    name: str, header: list[str], rows: Iterator[Row], left_out: Counter[str]
+) -> Iterator[Row]:
     """Rows as wide as the header. Empty cells may be missing at the end, but none may shift."""
     width, footer, previous = len(header), 0, header
     for number, cells in rows:
@@ -112,6 +116,7 @@ def _aligned(name: str, header: list[str], rows: Iterator[Row]) -> Iterator[Row]
             continue
         if len(cells) == 1 < width and not _ID_LIKE.fullmatch(cells[0]):
             footer = footer or number * (not cells[0].startswith("#"))
+            left_out[FOOTER] += 1
             continue
         continued = len(previous) + len(cells) == width + 1 and " " in cells[0].strip()
         if footer or (continued and len(previous) < width and " " not in previous[0].strip()):
@@ -131,68 +136,51 @@ def _aligned(name: str, header: list[str], rows: Iterator[Row]) -> Iterator[Row]
 
 
 def _workbook(path: Path, score: HeaderScore, sheet: str, flag: str) -> Table:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path)
-        names = [name for name in book.sheet_names if sheet.lower() in ("", name.lower())]
-        if not names:
-            raise InputError(
-                f"{path} has no sheet {sheet!r}. It has {', '.join(book.sheet_names)}."
-            )
-        fits, frames = {}, {}
-        for name in names:
-            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if loaded.height and (sheet or loaded.visible == "visible"):
-                frames[name] = loaded.to_polars().fill_null("")
-                fits[name] = _header_row(
-                    list(map(list, frames[name].head(HEAD_ROWS).rows())), score
-                )
-        likely = [name for name in fits if fits[name][0]] or list(fits)
-        likely = [name for name in likely if fits[name][0] > 1] or likely
-        if len(likely) > 1:
-            remedy = f"Choose one with {flag}." if flag else "Keep only one in the workbook."
-            raise InputError(
-                f"{path}: any of the sheets {', '.join(likely)} could be meant. {remedy}"
-            )
-        if not likely:
-            return Table(str(path), [], iter(()))
-        # Read as booleans, numbers are true or false and text is null.
-        numbers = book.load_sheet(likely[0], header_row=None, skip_rows=0, dtypes="boolean")
-        rows = _sheet_rows(frames[likely[0]], numbers.to_polars())
-    except fastexcel.FastExcelError:
-        raise InputError(
-            f"{path} is not a readable workbook. If it is damaged or has a password, save it again."
-        ) from None
-    name, (found, start) = f"{path}, sheet {likely[0]}", fits[likely[0]]
-    header = next(itertools.islice(rows, start, None))[1] if found else []
-    return Table(name, header, (row for row in _filled(rows) if row[1] != header))
-
-
-def _sheet_rows(texts: Any, numbers: Any) -> Iterator[Row]:
-    for index, row in enumerate(zip(texts.iter_rows(), numbers.iter_rows(), strict=True), 1):
-        cells = zip(*row, strict=True)
-        yield index, [t.replace("_x000D_", "\r") if n is None else Number(t) for t, n in cells]
+    rows, fits = {}, {}
+    for name, loaded in sheets_of(path, sheet).items():
+        every = sheet_rows(loaded)
+        head = list(itertools.islice(every, HEAD_ROWS))
+        rows[name] = itertools.chain(head, every)
+        fits[name] = _header_row([cells for _, cells in head], score)
+    likely = [name for name in fits if fits[name][0]] or list(fits)
+    likely = [name for name in likely if fits[name][0] > 1] or likely
+    if len(likely) > 1:
+        remedy = f"Choose one with {flag}." if flag else "Keep only one in the workbook."
+        raise InputError(f"{path}: any of the sheets {', '.join(likely)} could be meant. {remedy}")
+    if not likely:
+        return Table(str(path), [], iter(()), Counter())
+    chosen, (found, start) = rows[likely[0]], fits[likely[0]]
+    header = next(itertools.islice(chosen, start, None))[1] if found else []
+    name = f"{path}, sheet {likely[0]}"
+    body = (row for row in _filled(chosen) if row[1] != header)
+    return Table(name, header, body, Counter({OTHER_SHEETS: len(fits) - 1}))
 
 
 def _frame_rows(path: Path) -> Iterator[Row]:
-    """The names of the columns, then the rows. A list becomes `[a;b]`."""
+    """The names of the columns, then the rows. A list becomes `[a;b]`, a struct its code."""
     import polars as pl
 
-    def as_text(position: int, kind: pl.DataType) -> pl.Expr:
-        column = pl.nth(position)
-        if isinstance(kind, pl.List) and not kind.inner.is_nested():
-            return "[" + column.cast(pl.List(pl.String)).list.join(";") + "]"
-        unusable = kind.is_nested() or isinstance(kind, pl.Binary | pl.Duration)
-        return pl.lit("") if unusable else column.cast(pl.String)
+    def as_text(column: pl.Expr, kind: Any) -> pl.Expr | None:
+        if isinstance(kind, pl.List | pl.Array):
+            item = as_text(pl.element(), kind.inner)
+            if item is None:
+                return None
+            return "[" + column.cast(pl.List(kind.inner)).list.eval(item).list.join(";") + "]"
+        if isinstance(kind, pl.Struct):
+            fields = [field for field in kind.fields if field.name.lower().endswith("code")]
+            return as_text(column.struct.field(fields[0].name), fields[0].dtype) if fields else None
+        return None if isinstance(kind, pl.Binary | pl.Duration) else column.cast(pl.String)
 
     try:
         scan = pl.scan_parquet if suffix(path) in (".parquet", ".pq") else pl.scan_ipc
         frame = scan(path.absolute(), glob=False)
         schema = frame.collect_schema()
-        yield 0, schema.names()
+        texts = {name: as_text(pl.nth(i), kind) for i, (name, kind) in enumerate(schema.items())}
+        # Marked, an unreadable column cannot pass for one of empty notes or codes.
+        yield 0, [name + " (not text)" * (text is None) for name, text in texts.items()]
         columns = (
-            as_text(i, kind).fill_null("").alias(str(i)) for i, kind in enumerate(schema.dtypes())
+            (pl.lit("") if text is None else text).fill_null("").alias(str(i))
+            for i, text in enumerate(texts.values())
         )
         batches = frame.select(columns).collect_batches(chunk_size=1024)
         yield from enumerate((list(row) for batch in batches for row in batch.iter_rows()), 1)

@@ -26,24 +26,25 @@ def date_orders(times: Iterable[str], chosen: str) -> tuple[str, ...]:
 
 
 def in_time_order(
-    notes: list[tuple[str, tuple[int, ...], str]], orders: tuple[str, ...]
+    notes: list[tuple[str, bool, tuple[int, ...], str]], orders: tuple[str, ...]
 ) -> list[tuple[int, str | None]]:
-    """The position and ISO 8601 time of each note, given as (time, rank, place), earliest first.
+    """The position and ISO 8601 time of each note, earliest first.
 
+    A note is given as its time, `closes_day`, rank and place.
     Notes without a time come last, and ties keep their rank and then their order. A time that is
     unreadable or ambiguous is an error only where the order depends on it.
     """
-    readings = [[_parse(time, order) for time, _, _ in notes] for order in orders]
-    for (time, _, place), moment in zip(notes, readings[0], strict=True):
+    readings = [[_parse(time, order) for time, *_ in notes] for order in orders]
+    for (time, *_, place), moment in zip(notes, readings[0], strict=True):
         if time and not moment and len(notes) > 1:
             raise InputError(f"{place}: the time is unreadable. Write it as 2019-03-02T10:00.")
     sequences = [
-        sorted(range(len(notes)), key=lambda i: (_instant(moments[i]), notes[i][1]))
+        sorted(range(len(notes)), key=lambda i: (_instant(moments[i], notes[i][1]), notes[i][2]))
         for moments in readings
     ]
     if sequences[0] != sequences[-1]:
         raise InputError(
-            f"{notes[0][2]}: the order of this admission's notes depends on whether dates give "
+            f"{notes[0][3]}: the order of this admission's notes depends on whether dates give "
             "the day or the month first. Pass --date_order=dmy or --date_order=mdy."
         )
     return [
@@ -57,8 +58,10 @@ def in_time_order(
     ]
 
 
-def _instant(moment: datetime | None) -> datetime:
+def _instant(moment: datetime | None, closes_day: bool) -> datetime:
     moment = moment or datetime.max
+    if closes_day and moment.time() == datetime.min.time():
+        moment = datetime.combine(moment, datetime.max.time(), moment.tzinfo)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from icdcode.codes.catalogue import describe
+from icdcode.codes.catalogue import describe, standing
 from icdcode.codes.label import OTHER, Label, category
 from icdcode.corpus.read import Corpus
 from icdcode.corpus.record import SPLITS
@@ -15,6 +15,7 @@ from icdcode.corpus.source import Task
 
 FORMAT_VERSION = 1
 _SHOWN = 10
+_NAMED = 3
 _COVERAGE = (10, 50)
 
 
@@ -31,6 +32,7 @@ def summarise(
         name: len({kept[i].patient for i in np.flatnonzero(split == part)} - {None})
         for part, name in enumerate(SPLITS)
     }
+    assigned = Counter(label for example in kept for label in example.labels or ())
     quantiles = np.quantile(lengths, [0, 0.5, 0.95, 1], method="higher").tolist()
     return {
         "format_version": FORMAT_VERSION,
@@ -46,6 +48,9 @@ def summarise(
         "without_chosen_label": int((targets[:, : selection.chosen].getnnz(axis=1) == 0).sum()),
         "left_out": selection.left_out,
         "systems": list(corpus.systems),
+        "code_order": corpus.code_order,
+        "retired_codes": _of_standing(assigned, "retired"),
+        "unknown_codes": _of_standing(assigned, "unknown"),
         "level": task.level,
         "distinct_labels": len(selection.labels),
         "chosen_labels": selection.chosen,
@@ -121,6 +126,23 @@ def _frequent(corpus: Corpus, at_level: Callable[[Label], Label]) -> dict[str, A
     }
 
 
+def _of_standing(counts: Counter[Label], wanted: str) -> list[dict[str, Any]]:
+    """The codes that are retired, or else unknown, with their examples, most frequent first."""
+    return [
+        {"code": label.code, "system": label.system, "description": describe(label), "count": count}
+        for label, count in counts.most_common()
+        if standing(label) == wanted
+    ]
+
+
+def _doubtful(codes: list[dict[str, Any]], what: str) -> str:
+    shown = [" ".join(filter(None, [c["code"], c["description"][:40]])) for c in codes[:_NAMED]]
+    return (
+        f"Codes that {what}: {len(codes):,}, assigned {sum(c['count'] for c in codes):,} times "
+        f"({'; '.join(shown)}{'; ...' * (len(codes) > _NAMED)}). They are learnt as written."
+    )
+
+
 def _by_split(counts: dict[str, int]) -> str:
     parts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     return f"{sum(counts.values()):,} ({parts})"
@@ -148,4 +170,7 @@ def _cautions(summary: dict[str, Any]) -> list[str]:
         f"{summary['cut_by_excel']:,} notes have exactly 32,767 characters: Excel has cut them "
         "short. Export them without Excel to keep their ends.": summary["cut_by_excel"],
     }
+    # Data that was prepared before codes were checked has neither key.
+    for key, what in [("retired_codes", "are retired"), ("unknown_codes", "do not exist")]:
+        cautions[_doubtful(summary.get(key, []), what)] = summary.get(key)
     return [text for text, applies in cautions.items() if applies]

@@ -1,6 +1,7 @@
 import pytest
 
-from icdcode.codes.resolve import Seen, Written, resolve
+from icdcode.codes.resolve import Seen, resolve
+from icdcode.codes.written import Written
 from icdcode.storage.errors import InputError
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from icdcode.corpus.read import unlabelled_texts
+from icdcode.corpus.read import unlabelled_notes
 from icdcode.corpus.source import Source, Task
 
 FILES = {
@@ -46,7 +46,7 @@ def test_english_has_no_spans_and_a_case_without_procedures_stays(release, read,
 
 
 def test_background_cases_exclude_the_coded_ones(release):
-    assert list(unlabelled_texts(Source(release), Task())) == ["Otro caso"]
+    assert list(unlabelled_notes(Source(release), Task())) == [("Otro caso", None)]
 
 
 @pytest.mark.parametrize(("kind", "distinct"), [("diagnosis", 2194), ("procedure", 727)])

@@ -147,6 +147,7 @@ def test_a_separate_table_joins_by_admission(write, read, content):
     assert corpus.left_out == {
         "rows of codes that match no note": 1,
         "examples that were never coded": 1,
+        "codes of a kind that --kinds does not name": 1,
     }
     with pytest.raises(InputError, match="row 2: the id fits more than one admission"):
         read(notes, codes=write("codes.csv", "id,code\n7,I10\n"))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from icdcode.codes.label import Label
-from icdcode.corpus.read import UNCODED, Evidence, group_notes, unlabelled_texts
+from icdcode.corpus.read import UNCODED, Evidence, group_notes, unlabelled_notes
 from icdcode.corpus.source import Source, Task
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS
@@ -116,7 +116,7 @@ def test_a_bad_line_is_named_and_never_quoted(write, read, second, message):
         ("notes.jsonl.gz", gzip.compress(b'{"text": "x"}\n' * 99)[:-9], "cut short"),
         ("notes.jsonl", '{"text": "é"}'.encode("cp1252"), "--encoding"),
         ("notes.jsonl", '{"text": "e"}'.encode("utf-16-le"), "--encoding"),
-        ("notes.pdf", "%PDF", "unknown format"),
+        ("notes.doc", "x", "unknown format"),
         ("notes.zip", "PK", "not a whole zip"),
         ("notes.xlsx", "PK", "not a readable workbook"),
         ("notes.parquet", "PAR1", "damaged"),
@@ -129,7 +129,7 @@ def test_a_bad_file_gets_its_cause(write, read, name, data, message):
 
 
 def test_too_many_labels_are_refused(write, read, monkeypatch):
-    monkeypatch.setattr("icdcode.corpus.read.MAX_LABELS", 2)
+    monkeypatch.setattr("icdcode.corpus.labelling.MAX_LABELS", 2)
     with pytest.raises(InputError, match="3 different codes, and the limit is 2"):
         read(write("notes.jsonl", [{"text": "x", "codes": ["a", "b", "c"]}]))
 
@@ -161,9 +161,13 @@ def test_own_descriptions_pass_over_rows_that_are_no_codes(write, read):
 
 def test_word2vec_gets_no_copy_of_a_test_note_and_no_note_of_a_test_patient(write, read):
     path = write("notes.jsonl", [{"text": "held out", "codes": ["I10"], "patient": "p"}])
-    more = [{"text": "held out\n"}, {"text": "same person", "patient": "p"}, {"text": "fresh"}]
+    more = [
+        {"text": "held out\n"},
+        {"text": "same person", "patient": "p"},
+        {"text": "fresh", "patient": "q"},
+    ]
     task = Task(unlabelled=write("more.jsonl", more))
-    assert list(unlabelled_texts(Source(path), task, read(path).examples)) == ["fresh"]
+    assert list(unlabelled_notes(Source(path), task, read(path).examples)) == [("fresh", "q")]
 
 
 def test_standard_input_is_read_without_numerical_libraries():

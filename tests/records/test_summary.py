@@ -54,3 +54,13 @@ def test_the_text_says_what_was_cut_and_left_out_and_that_patients_are_unknown(s
     assert "1 training examples (33.3%) at 20 tokens" in text
     assert "1 examples that were never coded" in text
     assert "5 examples name no patient" in text
+
+
+def test_codes_that_are_retired_or_do_not_exist_are_counted(tmp_path):
+    rows = ["a,I10.99;M54.5;E11.65", "b,M54.5;I10", "c,J45.909", "d,E11"]
+    (tmp_path / "notes.csv").write_text("\n".join(["text,codes", *rows]))
+    corpus = read_corpus(Source(str(tmp_path / "notes.csv")), labelled=True)
+    found = summarise(corpus, select(corpus, Task()), Task(), np.ones(4, int), 0)
+    assert [(code["code"], code["count"]) for code in found["retired_codes"]] == [("M54.5", 2)]
+    assert "Codes that are retired: 1, assigned 2 times (M54.5 Low back pain)" in render(found)
+    assert "Codes that do not exist: 1, assigned 1 times (I10.99)" in render(found)

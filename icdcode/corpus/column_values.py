@@ -1,0 +1,165 @@
+"""Corrects what a table's headings suggest by what its first rows hold."""
+
+import itertools
+import logging
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from icdcode.corpus.code_cells import has_icd_codes
+from icdcode.corpus.columns import Columns, code_columns, find_columns, flagged, plain, recognised
+from icdcode.corpus.record import cell, number_in
+from icdcode.corpus.source import Source
+from icdcode.corpus.table import Table
+from icdcode.storage.errors import InputError
+
+_SAMPLE = 200
+# What pandas, polars, R and Excel call a column that has no heading.
+_UNNAMED = re.compile(
+    r"\s*|unnamed: \d+|_+(unnamed|duplicated)_+\d+|(\.\.\.|x\.?|column ?)\d+", re.I
+)
+_ABOUT_A_CODE = re.compile("desc|title|name|text|term|poa|present|date|type|flag|version")
+_NEAR_CODES = re.compile("dx|diag|icd|proc|code|morbid|principal|primary|secondary")
+_SAYS_ID = re.compile(r".*(id|no|num|nbr|number|key|csn|mrn)")
+# A type of visit, a date or a length of stay.
+_NO_ADMISSION = re.compile(
+    r"\D{3,}|ip|op|ed|er|dc|[yneiou]|\d+(\.\d*[1-9]\d*|\s*(d|days?|nights?))"
+    r"|(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,})[-/. ](\d\d|\d{4}))([ t].*)?",
+    re.I,
+)
+_NO_PATIENT = re.compile(r"(in|out)[- ]?patient|ip|op|y(es)?|no?|true|false|new|established", re.I)
+_SEQUENCE = re.compile("(note|text)?(seq|sequence|order|index|set)(id|no|num|nbr|number)?")
+
+Rows = list[list[str]]
+
+
+def columns_of(table: Table, source: Source, *, notes: bool) -> tuple[Table, Columns]:
+    """The table with a header of one row, and the columns of its notes or else of its codes."""
+    sample = list(itertools.islice(table.rows, _SAMPLE))
+    header = ["" if _UNNAMED.fullmatch(heading) else heading for heading in table.header]
+    if sample and _is_second_header(header, sample[0][1], source):
+        header = _one_header(header, sample.pop(0)[1], source)
+    table = table._replace(header=header, rows=itertools.chain(sample, table.rows))
+    rows = [cells for _, cells in sample]
+    columns = _widened(find_columns(header, source, table.name, notes=notes), header, rows)
+    if columns.text:
+        columns = replace(columns, single=_true_ids(table, columns, rows, source))
+    taken = {*columns.text, *columns.single.values(), *(c.position for c in columns.codes)}
+    unread = [
+        position
+        for position, heading in enumerate(header)
+        if position not in taken and _NEAR_CODES.search(plain(heading))
+        if _are_codes(values := _values(rows, position)) and not all(map(str.isdigit, values))
+    ]
+    return table, replace(columns, unread=unread)
+
+
+def _values(rows: Rows, position: int) -> list[str]:
+    return [value for cells in rows if (value := cell(cells[position]))]
+
+
+def _are_codes(values: list[str]) -> bool:
+    return sum(has_icd_codes(value) for value in values if len(value) < 2000) * 2 > len(values)
+
+
+def _is_second_header(header: list[str], cells: list[str], source: Source) -> bool:
+    """As under a wide "Diagnoses": Principal, 2, 3. The other headings take up both rows."""
+    if all(header) or any(
+        len(value) > 40 or re.search(r"\d{3}|[A-Z]\d\d", value) for value in cells
+    ):
+        return False
+    pairs = zip(header, cells, strict=False)
+    tall = [heading for heading, below in pairs if below.strip() in ("", heading.strip())]
+    return bool(recognised(tall, source) & {"text", "id", "admission"}) and "text" not in (
+        recognised(header, source) - recognised(tall, source)
+    )
+
+
+def _one_header(header: list[str], second: list[str], source: Source) -> list[str]:
+    joined = []
+    above = ""
+    for own, below in zip(header, second, strict=False):
+        above = own or above
+        both = f"{above} {below}".strip()
+        if below.strip() in ("", own.strip()):
+            joined.append(own)
+        elif recognised([both], source) or _ABOUT_A_CODE.search(plain(below)):
+            joined.append(both)
+        else:
+            joined.append(above if code_columns([above], source.code_columns) else below)
+    return joined
+
+
+def _widened(columns: Columns, header: list[str], rows: Rows) -> Columns:
+    """Adds the columns without a heading that follow one of codes or of text."""
+
+    def following(position: int) -> list[int]:
+        return [*itertools.takewhile(lambda i: not header[i], range(position + 1, len(header)))]
+
+    codes = []
+    for column in columns.codes:
+        codes.append(column)
+        for position in following(column.position):
+            values = _values(rows, position)
+            # Words beside ICD codes are their titles, or remarks.
+            words = values and not any(map(has_icd_codes, values))
+            if not (words and _are_codes(_values(rows, column.position))):
+                codes.append(column._replace(position=position))
+    text = columns.text
+    if len(text) == 1:
+        more = [i for i in following(text[0]) if any(" " in v for v in _values(rows, i))]
+        columns = replace(columns, overflow=[*columns.overflow, *more])
+    return replace(columns, codes=codes)
+
+
+def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dict[str, int]:
+    """`columns.single`, less the ids and line numbers that are none, and with lines that are."""
+    single, names = dict(columns.single), [plain(heading) for heading in table.header]
+    for role in ("admission", "patient", "line"):
+        if role not in single or flagged(role, source):
+            continue
+        name, heading = names[single[role]], table.header[single[role]]
+        values = _values(rows, single[role])
+        if role == "line":
+            misleading = not values or any(number_in(value) is None for value in values)
+        else:
+            other = _NO_ADMISSION if role == "admission" or name == "subject" else _NO_PATIENT
+            unlike = sum(bool(other.fullmatch(value)) for value in values)
+            misleading = not _SAYS_ID.fullmatch(name) and unlike > 0.8 * len(values)
+        if misleading:
+            del single[role]
+            logging.getLogger(__name__).info(
+                f"{table.name}: {heading} is not taken for the {role}, as its values are unlike "
+                f"ids. If it is, pass --{role}_column."
+            )
+        elif role == "admission" and "patient" not in single and _may_count(name, columns, rows):
+            raise InputError(
+                f"{table.name}: does {heading} identify an admission, or count visits or days? "
+                f'Pass --admission_column="{heading}" to join its notes, or '
+                "--admission_column=none to keep them apart."
+            )
+    if "id" in single and "line" not in single and not flagged("line", source):
+        texts = {(cells[single["id"]], cells[columns.text[0]]) for cells in rows}
+        sequences = [i for i, name in enumerate(names) if _SEQUENCE.fullmatch(name)]
+        several = [id for id, text in texts if id and text]
+        if sequences and len(several) > len(set(several)):  # One id has several texts.
+            single["line"] = sequences[0]
+    if "line" in single and single.get("rank") == single["line"]:
+        del single["rank"]
+    return single
+
+
+def _may_count(name: str, columns: Columns, rows: Rows) -> bool:
+    """Whether a small number ties together notes that need not belong together."""
+    position = columns.single["admission"]
+    if _SAYS_ID.fullmatch(name) or "line" in columns.single:
+        return False
+    if any(len(value) > 2 for value in _values(rows, position)):
+        return False
+    codes: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for cells in rows:
+        if (value := cell(cells[position])) and (text := cell(cells[columns.text[0]])):
+            own = (cell(cells[column.position]) for column in columns.codes)
+            codes[value, text].update([text] if name == "stay" else filter(None, own))
+    different = {(value, frozenset(own)) for (value, _), own in codes.items() if own}
+    return len(different) > len({value for value, _ in different})

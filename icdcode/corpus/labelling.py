@@ -1,0 +1,91 @@
+"""Turns each admission's codes into labels, and counts those that are not used."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+
+from icdcode.codes.label import OTHER, Label, kind_of, revision_of
+from icdcode.codes.resolve import Seen, resolve
+from icdcode.codes.written import Written
+from icdcode.corpus.code_cells import NOT_ICD
+from icdcode.corpus.grouping import Group, Grouping
+from icdcode.corpus.source import MAX_LABELS, Source
+from icdcode.storage.errors import InputError
+
+UNCODED = "examples that were never coded"
+OTHER_KIND = "codes of a kind that --kinds does not name"
+OTHER_SYSTEM = "codes of CPT or another system that is not ICD"
+UNREADABLE = "recorded codes, as some cannot be read"
+_UNSORTED_SHARE = 0.1  # With fewer lists than this out of order, the source has sorted them.
+
+Labels = Mapping[Written, Label | None]
+
+
+def read_labels(grouping: Grouping, groups: Sequence[Group], source: Source) -> Labels:
+    """The label of each wanted code, and None for one of the other ICD revision."""
+    counts = Counter(chain.from_iterable(group.codes or () for group in groups))
+    kinds = {code.kind for code in counts}
+    # Codes that are all of one stated kind need no flag.
+    only = len(kinds) == 1 and source.code_system == "auto" and source.kinds == Source().kinds
+    opaque = source.code_system == OTHER
+    seen: dict[Written, Seen] = {}
+    for code, place in grouping.first_place.items():
+        if source.reads(code.kind) or only or (opaque and code.kind == NOT_ICD):
+            seen |= {code: Seen(place, counts[code])} if counts[code] else {}
+        else:
+            grouping.left_out[OTHER_SYSTEM if code.kind == NOT_ICD else OTHER_KIND] += counts[code]
+    try:
+        if (distinct := len({code.text for code in seen})) > MAX_LABELS:
+            raise InputError(
+                f"{source.codes or source.notes} has {distinct:,} different codes, and the limit "
+                f"is {MAX_LABELS:,}. Check that the column of codes holds nothing else."
+            )
+        systems = (OTHER,) if only and kinds == {NOT_ICD} else source.systems()
+        labels = resolve(seen, systems, source.kinds, trusted=source.trust_codes)
+    except InputError as error:
+        if grouping.labelled:
+            raise
+        logging.getLogger(__name__).warning(
+            f"The codes that came with the notes are ignored. {error}"
+        )
+        grouping.left_out[UNREADABLE] += sum(counts[code] for code in seen)
+        for group in groups:
+            group.codes = None
+        return {}
+    grouping.left_out[OTHER_SYSTEM] += sum(counts[code] for code in seen if code not in labels)
+    return labels
+
+
+def labels_of(
+    groups: Sequence[Group], labels: Labels, systems: Sequence[str], left_out: Counter[str]
+) -> Iterator[tuple[Label, ...] | str]:
+    """Each admission's labels in the source's order, diagnoses first; or why it has none."""
+    other = {"9": "10", "10": "9"}.get(revision_of(systems[0]) if systems else "")
+    for group in groups:
+        codes = [code for code in group.codes or () if code in labels]
+        found = [labels[code] for code in codes]
+        own = [*filter(None, dict.fromkeys(found))]
+        foreign = found.count(None)
+        # An admission coded in both revisions keeps those of the chosen one, if each code says.
+        separable = own and (not foreign or all(code.revision for code in codes))
+        if group.codes is None:
+            yield UNCODED
+        elif not separable and (foreign or group.revision == other):
+            yield f"examples coded in ICD-{other}"
+        else:
+            if foreign:
+                left_out[f"ICD-{other} codes of examples coded in both revisions"] += foreign
+            if len(systems) > 1:
+                own.sort(key=lambda label: kind_of(label.system) == "procedure")
+            yield tuple(own)
+
+
+def are_sorted(lists: Iterator[Sequence[Label]]) -> bool:
+    """Whether the order of the codes is that of their spelling, and so says nothing."""
+    several = unsorted = 0
+    for labels in lists:
+        codes = [label.code for label in labels if label.system == labels[0].system]
+        several += len(codes) > 1
+        unsorted += codes != sorted(codes)
+    return unsorted <= _UNSORTED_SHARE * several

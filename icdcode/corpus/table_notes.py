@@ -1,0 +1,139 @@
+"""The notes in a table's rows."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+
+from icdcode.corpus.column_values import columns_of
+from icdcode.corpus.columns import Columns, listing, plain
+from icdcode.corpus.files import MissingColumn, NoNotes
+from icdcode.corpus.note_parts import joined
+from icdcode.corpus.record import Record, cell, identifier, number_in
+from icdcode.corpus.source import Source
+from icdcode.corpus.table import OTHER_SHEETS, Table
+from icdcode.corpus.workbook import EXCEL_CELL, Merged
+from icdcode.storage.errors import InputError
+from icdcode.text.markup import plain_text
+
+UNREAD_COLUMNS = "cells that look like codes, in columns that are not read as codes"
+_IDENTITY = ("id", "admission", "patient", "time")
+_LONGEST_REMARK = 200  # A longer cell is taken for a note.
+
+_log = logging.getLogger(__name__)
+
+
+def table_notes(
+    table: Table, source: Source, left_out: Counter[str], need_codes: bool
+) -> Iterator[Record]:
+    table, columns = columns_of(table, source, notes=True)
+    if not columns.text:
+        longest = max((len(value) for _, cells in table.rows for value in cells), default=0)
+        if longest or table.header:
+            raise (NoNotes if longest <= _LONGEST_REMARK else MissingColumn)(
+                f"{table.name} has no column headed text, note or the like. Name the column of "
+                "note text with --text_column, or add a header row."
+            )
+        return
+    if need_codes and not columns.codes:
+        raise MissingColumn(
+            f"{table.name} has no column of codes among {listing(table.header)}. Name them with "
+            "--code_columns, or give --codes a separate table."
+        )
+    _report(table, columns)
+    # A row_id differs between the rows of one note.
+    named = "id" in columns.single and plain(table.header[columns.single["id"]]) != "rowid"
+    identity = _IDENTITY if named else _IDENTITY[1:]
+    above = None
+    for number, cells in table.rows:
+        row = _record(f"{table.name}, row {number}", cells, columns, source, named)
+        if columns.unread:
+            left_out[UNREAD_COLUMNS] += sum(bool(cell(cells[i])) for i in columns.unread)
+        if above and _continues(above, row, cells[columns.text[0]], identity):
+            continue
+        if above:
+            yield above
+        above = row
+    if above:
+        yield above
+    table.left_out[OTHER_SHEETS] -= bool(source.codes_sheet)
+    left_out.update(+table.left_out)
+
+
+def _record(place: str, cells: list[str], columns: Columns, source: Source, named: bool) -> Record:
+    text, several = cells[columns.text[0]], len(columns.text) > 1
+    if several:
+        text = "\n\n".join(plain_text(cells[position]) for position in columns.text)
+    elif more := [cells[i] for i in columns.overflow if cell(cells[i])]:
+        text, several = plain_text(joined([text, *more])), True
+    line = None
+    if "line" in columns.single:
+        line = number_in(cell(columns.get("line", cells)) or "1")
+        if line is None:
+            raise InputError(
+                f"{place}: the line number is not a whole number. Correct it, or name the right "
+                "column with --line_column ('none' for no column)."
+            )
+    codes = columns.codes_of(cells, source)
+    return Record(
+        place,
+        text if len(text) > 8 or line is not None or cell(text) else "",
+        id=identifier(columns.get("id", cells), place) if named or line is None else "",
+        admission=identifier(columns.get("admission", cells), place),
+        patient=identifier(columns.get("patient", cells), place),
+        codes=codes,
+        time=cell(columns.get("time", cells)),
+        split=cell(columns.get("split", cells)),
+        known_by_text=not named and codes is not None and len(codes) <= 1,
+        code_rank=columns.rank_of(cells, codes),
+        line=line,
+        extracted=several,
+    )
+
+
+def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...]) -> bool:
+    """Adds a row to the note above, if it names no other and brings only codes or a sentence's end.
+
+    `text` is the row's cell: a missing note is written NULL, and a continued one left blank.
+    """
+    blank = not row.text.strip() and not text.strip()
+    if not (blank or isinstance(text, Merged) or row.codes is None or row.line is not None):
+        return False
+    if any(getattr(row, key) not in ("", getattr(above, key)) for key in identity):
+        return False
+    if row.line is not None and not blank:
+        if row.line == (above.line or 0) + 1:  # Only a note's first line may have its ids.
+            for key in identity:
+                setattr(row, key, getattr(above, key))
+        return False
+    if blank or isinstance(text, Merged):
+        if row.codes is None:
+            return False
+    elif any(getattr(row, key) for key in identity) or not _runs_on(above, row):
+        return False
+    else:
+        above.text, above.extracted = joined([above.text, row.text]), True
+    row.text = ""
+    above.more_rows.append(row)
+    return True
+
+
+def _runs_on(above: Record, row: Record) -> bool:
+    unfinished = above.text.rstrip()[-1:] not in ".!?" and row.text.lstrip()[:1].islower()
+    return bool(above.id or above.admission) and (unfinished or len(above.text) == EXCEL_CELL)
+
+
+def _report(table: Table, columns: Columns) -> None:
+    def named(positions: list[int]) -> str:
+        blank = sum(not table.header[i] for i in positions)
+        more = f" and {blank} without a heading" if blank else ""
+        return listing([table.header[i] for i in positions]) + more
+
+    used = {"text": columns.text + columns.overflow, "codes": [c.position for c in columns.codes]}
+    used |= {role: [position] for role, position in columns.single.items()}
+    found = (f"{role}: {named(at)}" for role, at in used.items() if at)
+    _log.info(f"Columns of {table.name}: {'; '.join(found)}")
+    if columns.unread:
+        _log.warning(
+            f"{table.name}: not read as codes: {named(columns.unread)}. To read them, name every "
+            "column of codes with --code_columns."
+        )

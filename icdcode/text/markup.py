@@ -1,0 +1,133 @@
+"""Turns HTML, RTF and escaped or doubled line ends into plain text, keeping the lines."""
+
+import html
+import re
+from functools import cache
+from typing import Any
+
+_BLOCKS = "html|body|div|p|table|tr|td|ul|ol|li|h[1-6]|pre"
+_INLINE = "b|i|u|s|em|strong|span|font|sub|sup|del|strike|a"
+# Notes hold "<5", "<NAME>" and "<p>" too, so only a tag that can mean nothing else is a sign.
+_HTML = re.compile(
+    rf"<(?:br\s*/?|/(?:{_BLOCKS}|{_INLINE})|html|li|(?:html|div|p)\s+[\w:]++=[^<>]*+)>|<p>\s*\w",
+    re.I,
+)
+_BLOCK_TAG = re.compile(rf"<(?:{_BLOCKS})[\s>]", re.I)
+_NO_TAG = re.compile(  # As in "<normal, fever>38".
+    rf"<(?![!?]|(?:{_BLOCKS}|th|hr|span)\s[^<>]*+>|/?[a-z][\w:-]*+(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>)",
+    re.I,
+)
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z]{2,8});")
+_END_OF_CELL, _END_OF_ROW = "\ue000", "\ue001"  # Private-use characters, which no note needs.
+
+_RTF = re.compile(r"\s*\{\\rtf")
+_PICTURE = re.compile(r"(?:[0-9a-fA-F]{64,}+\s*+)++")
+
+# As JSON and HL7 escape them. The first alternative passes over a path such as C:\notes.
+_ESCAPE = re.compile(
+    r"(?P<path>\b[A-Z]:\\(?![rnt](?![a-z]))[a-zA-Z]\S*)"
+    r"|(?P<end>(?:\\{1,2}r)?\\{1,2}n|\\\.br\\|\\X0D(?:0A|\\\\X0A)?\\|\\X0A\\|\\r(?![a-z]))|\\t"
+)
+_SURE_ESCAPE = re.compile(r"\\n(?![a-z])|\\r\\n|\\\.br\\|\\X0[AD]")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+_SHORTEST_WRAPPED_LINE = 20  # A shorter line without a full stop is a heading or a list's item.
+
+
+def plain_text(text: str) -> str:
+    """The text as its writer saw it. Plain text comes back as it is.
+
+    Mending line ends moves no character, so offsets change only where there was markup.
+    """
+    if is_rtf(text):
+        return _single_spaced(from_rtf(text))
+    if "\\" in text and (_SURE_ESCAPE.search(text) or "\n" not in text.strip()):
+        text = _ESCAPE.sub(_unescaped, text)
+    if "&" in text and not _HTML.search(text):
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if "<" in text and _HTML.search(text):
+        text = from_html(text)
+    return _single_spaced(text)
+
+
+def is_rtf(text: str) -> bool:
+    return bool(_RTF.match(text))
+
+
+def from_rtf(text: str) -> str:
+    from striprtf.striprtf import rtf_to_text
+
+    # The library reads a picture's hexadecimal digits one at a time, only to drop them.
+    text = rtf_to_text(_PICTURE.sub("", text), errors="replace")
+    # It also ends each cell with a bar, and leaves the halves of a surrogate pair apart.
+    lines = (
+        line[:-1].replace("|", "\t") if line.endswith("|") else line for line in text.split("\n")
+    )
+    return "\n".join(lines).strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def from_html(text: str) -> str:
+    """A line for each paragraph, item and table row. Hidden and struck-out text is left out."""
+    from inscriptis import get_text
+
+    if not _BLOCK_TAG.search(text):  # Plain text with a few tags: its own line ends count.
+        text = re.sub(r"(?i)(?:<br\s*/?>)?\r?\n", "<br>", text)
+    laid_out = get_text(_NO_TAG.sub("&lt;", text), _html_layout())
+    rows = (
+        "\t".join(cell.strip() for cell in row.split(_END_OF_CELL))
+        for row in laid_out.split(_END_OF_ROW)
+    )
+    lines = (line.strip() for line in "\n".join(rows).split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+@cache
+def _html_layout() -> Any:
+    """The library would set a table's cells side by side, which mixes their sentences."""
+    from inscriptis.css_profiles import CSS_PROFILES
+    from inscriptis.html_properties import Display
+    from inscriptis.model.config import ParserConfig
+    from inscriptis.model.html_element import HtmlElement
+    from inscriptis.model.tag import CustomHtmlTagHandlerMapping
+
+    def write(text: str) -> Any:
+        return lambda state, *_: state.tags[-1].write(text)
+
+    def tick_box(state: Any, attributes: dict[str, str]) -> None:
+        if attributes.get("type", "").lower() in ("checkbox", "radio"):
+            state.tags[-1].write("[x] " if "checked" in attributes else "[ ] ")
+
+    css = CSS_PROFILES["strict"] | {"table": HtmlElement(display=Display.block)}
+    css |= {tag: HtmlElement(display=Display.none) for tag in ("s", "strike", "del")}
+    starts = dict.fromkeys(("table", "tr", "td", "th"), write(""))
+    starts |= {"input": tick_box, "ul": lambda state, _: state.li_counter.append("- ")}
+    ends = {"table": write(""), "tr": write(_END_OF_ROW)}
+    ends |= dict.fromkeys(("td", "th"), write(_END_OF_CELL))
+    return ParserConfig(
+        css, custom_html_tag_handler_mapping=CustomHtmlTagHandlerMapping(starts, ends)
+    )
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape["path"] or ("\n" if escape["end"] else "\t").rjust(len(escape[0]))
+
+
+def _single_spaced(text: str) -> str:
+    """Takes out the blank line that some exports put after every line of a wrapped note."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", " \r\n")
+    blank = _BLANK_LINE.findall(text)
+    single = text.count("\n") - 2 * len(blank) - text.endswith("\n")
+    if len(blank) <= single:
+        return text
+    lines = [line.strip() for line in _BLANK_LINE.split(text)]
+    capitals = text.isupper()
+    wraps = sum(
+        len(line) >= _SHORTEST_WRAPPED_LINE
+        and (line[-1].isalnum() or line[-1] == ",")
+        and (following[:1].islower() or (capitals and ":" not in following))
+        for line, following in zip(lines, lines[1:], strict=False)
+    )
+    if not wraps:
+        return text
+    # Three line ends in a row part paragraphs, and keep two.
+    return _BLANK_LINE.sub(lambda ends: "\n".rjust(len(ends[0])), text)
