@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from icdcode.codes.label import Label
 
-# The checks see codes down to this share of the threshold, and may draw on those below it.
-RESERVE = 0.3
+# The checks may draw on codes below the threshold: down to this share of it, and this many.
+RESERVE, MOST_IN_RESERVE = 0.3, 20
 # Only a note about a hospital stay has one of these sections.
 INPATIENT_SECTIONS = frozenset(
     {"hospital_course", "admission_diagnoses", "principal_diagnosis", "discharge_summary"}

@@ -45,6 +45,7 @@ _CHECKS = {
 }
 BEST_CODE = "best_code"
 CHECKS = (*status.REASONS, *_CHECKS, BEST_CODE)
+ADDING = ("incomplete", "combination", "companion")  # These may add a code of any kind.
 SET_CHECKS = tuple(name for name, check in _CHECKS.items() if not check.reads_note)
 
 # The checks pass over a mention with less than this share of the weight of its code's best.
