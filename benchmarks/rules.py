@@ -16,7 +16,7 @@ from icdcode.codes.catalogue import standing
 from icdcode.codes.label import Label, parse
 from icdcode.config import cli
 from icdcode.config.options import Options, option
-from icdcode.rules.checks import broken_rules
+from icdcode.rules.checks import BrokenRule, broken_rules
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,23 @@ def admissions(folder: Path, revision: str) -> list[list[Label]]:
     return [[label for code in codes if (label := parse(code, system))] for codes in lists]
 
 
+def _concerned(broken: list[BrokenRule]) -> set[Label]:
+    """The codes that should go, or else the one that calls for another."""
+    return {label for rule in broken for label in rule.remove or rule.codes[:1]}
+
+
 def main(benchmark: Benchmark) -> None:
     for revision in ("10", "9"):
         coded = admissions(Path(benchmark.mimic).expanduser(), revision)
         # An admission is checked whole. Only the complaint that a code is retired is set aside.
         retired = {x for labels in coded for x in labels if standing(x) != "current"}
         by_check: Counter[str] = Counter()
-        flagged = 0
+        flagged = queried = 0
         for labels in coded:
             broken = [rule for rule in broken_rules(labels) if rule.check != "incomplete"]
-            flagged += len({label for rule in broken for label in rule.remove or rule.codes[:1]})
+            faults = _concerned([rule for rule in broken if not rule.presumed])
+            flagged += len(faults)
+            queried += len(_concerned(broken) - faults)
             by_check.update(rule.check for rule in broken)
             if benchmark.show:
                 print("".join(f"  {rule.check}: {rule.message}\n" for rule in broken), end="")
@@ -57,7 +64,8 @@ def main(benchmark: Benchmark) -> None:
         aside = sum(label in retired for labels in coded for label in labels)
         print(
             f"ICD-{revision}: {len(coded)} admissions, {total:,} codes, {aside} of them retired. "
-            f"Flagged {flagged} ({flagged / (total - aside):.2%} of the rest): {dict(by_check)}. "
+            f"Of the rest, {flagged} ({flagged / (total - aside):.2%}) break a rule, and {queried} "
+            f"more ({queried / (total - aside):.2%}) lack a presumed link. {dict(by_check)}. "
             f"{milliseconds:.2f} ms of processor time an admission."
         )
 

@@ -9,7 +9,9 @@ from icdcode.codes.label import Label
 from icdcode.inference import spans
 from icdcode.inference.scorer import Ranked
 from icdcode.rules.case import Candidate, Case, Mention
+from icdcode.text.context import read_notes
 from icdcode.text.names import SECTIONS, STATUSES
+from icdcode.text.tokens import Tokens
 
 
 def read_cases(
@@ -39,6 +41,16 @@ def read_stay(
         (candidates,) = _candidates(ranked, slice(step, step + 1), found, read, labels, floor)
         cases.append(Case(candidates, sections))
     return cases
+
+
+def with_context(ranked: Ranked, tokens: Tokens, texts: Sequence[str]) -> Ranked:
+    """Gives status and section to the tokens of a run whose own token rule has no cues."""
+    theirs, context = read_notes(texts)
+    note_starts = np.cumsum([0, *map(len, texts[:-1])])
+    starts = tokens.starts + np.repeat(note_starts, tokens.lengths)
+    word = np.searchsorted(theirs.ends + np.repeat(note_starts, theirs.lengths), starts, "right")
+    status, section = (np.append(part, 0)[word] for part in (context.status, context.section))
+    return ranked._replace(status=status, section=section)
 
 
 def _sections(ranked: Ranked, token_owner: np.ndarray) -> list[frozenset[str | None]]:

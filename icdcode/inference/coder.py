@@ -13,15 +13,15 @@ from scipy import sparse
 
 from icdcode.codes.release import load_code_set
 from icdcode.codes.tabular import using
-from icdcode.inference.cases import read_cases, read_stay
+from icdcode.inference.cases import read_cases, read_stay, with_context
 from icdcode.inference.listing import Quoter, list_codes
 from icdcode.inference.model_files import load_network, load_vocabulary
 from icdcode.inference.results import Prediction, StayStep
 from icdcode.inference.run_folder import RunInfo
-from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Scorer, collect
+from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Ranked, Scorer, Wanted, collect
 from icdcode.layers.stream import Reading
 from icdcode.models.contract import architecture
-from icdcode.rules.case import Outcome
+from icdcode.rules.case import MOST_IN_RESERVE, Case, Outcome
 from icdcode.rules.checks import Rules
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS, Admission, Note
@@ -81,13 +81,11 @@ class Coder:
         self, admissions: Iterable[Admission]
     ) -> tuple[np.ndarray, sparse.csr_array, list[Outcome]]:
         """`score`, and from the same pass what the checks make of each admission."""
-        run, floor = self.run, self.rules.floor(self.run.threshold)
+        run = self.run
         outcomes: list[Outcome] = []
 
         def work(batch: list[Admission]) -> tuple[np.ndarray, list[Outcome]]:
-            inputs = self._tokenise(batch)[1]
-            ranked = self.scorer.rank(inputs, floor, top_k=0, stay=False)
-            cases = read_cases(ranked, inputs, run.labels, floor)
+            _, ranked, cases = self._read(batch, top_k=0, stay=False)
             with using(self.code_set):
                 return ranked.every, [self.rules.apply(case, run.threshold) for case in cases]
 
@@ -125,10 +123,8 @@ class Coder:
     ) -> list[Prediction]:
         if top_k < 0:
             raise InputError(f"top_k must be at least 0; received {top_k}.")
-        run, floor = self.run, self.rules.floor(self.run.threshold)
-        tokens, inputs = self._tokenise(admissions)
-        ranked = self.scorer.rank(inputs, floor, top_k, stay)
-        cases = (read_stay if stay else read_cases)(ranked, inputs, run.labels, floor)
+        run = self.run
+        tokens, ranked, cases = self._read(admissions, top_k, stay)
         quoter = Quoter(tokens, [note for admission in admissions for note in admission.notes])
         predictions: list[Prediction] = []
         with using(self.code_set):
@@ -146,6 +142,19 @@ class Coder:
                     )
                 )
         return predictions
+
+    def _read(
+        self, admissions: Sequence[Admission], top_k: int, stay: bool
+    ) -> tuple[Tokens, Ranked, list[Case]]:
+        threshold = self.run.threshold
+        wanted = Wanted(threshold, self.rules.floor(threshold), MOST_IN_RESERVE, top_k)
+        tokens, inputs = self._tokenise(admissions)
+        ranked = self.scorer.rank(inputs, wanted, stay)
+        if not self.vocabulary.rule.cues:
+            texts = [note.text for admission in admissions for note in admission.notes]
+            ranked = with_context(ranked, tokens, texts)
+        read = read_stay if stay else read_cases
+        return tokens, ranked, read(ranked, inputs, self.run.labels, wanted.floor)
 
     def _tokenise(self, admissions: Sequence[Admission]) -> tuple[Tokens, list[np.ndarray]]:
         """The tokens with their offsets, and as the scorer takes them."""

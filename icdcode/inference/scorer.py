@@ -17,7 +17,19 @@ BATCH_TOKENS, BATCH_EXAMPLES = 24_000, 128
 FAST_FROM_TOKENS = 6_000  # Below this, compiling and tabulating cost more than they save.
 _LEAST_KEPT = 1e-4  # Of an untrained label's probability, when scores are stored.
 
-_MOST_EXPLAINED = 100  # Of the codes that are listed only to fill `top_k`.
+_MOST_EXPLAINED = 100  # Of the codes that are listed below the threshold.
+
+
+class Wanted(NamedTuple):
+    """The labels to list: all from `threshold`, and `reserve` more if they reach `floor`.
+
+    At least `top_k` are listed in any case.
+    """
+
+    threshold: Any
+    floor: Any
+    reserve: Any
+    top_k: Any
 
 
 class Ranked(NamedTuple):
@@ -77,10 +89,11 @@ class Scorer:
     def probabilities(self, tokens: Sequence[Any]) -> np.ndarray:
         return self._run(self._all_labels, tokens)
 
-    def rank(self, tokens: Sequence[Any], threshold: float, top_k: int, stay: bool) -> Ranked:
+    def rank(self, tokens: Sequence[Any], wanted: Wanted, stay: bool = False) -> Ranked:
         """With `stay`, each example is one note, and is ranked together with those before it."""
         job = self._rank_stay if stay else self._rank_batch
-        return self._run(job, tokens, np.float32(threshold), np.int32(min(top_k, 2**31 - 1)))
+        counts = (np.int32(min(count, 2**30)) for count in wanted[2:])
+        return self._run(job, tokens, *map(np.float32, wanted[:2]), *counts)
 
     def _run(self, job: Callable[..., Any], tokens: Sequence[Any], *scalars: Any) -> Any:
         arguments = [tf.convert_to_tensor(x) for x in (*tokens, *scalars)]
@@ -110,12 +123,12 @@ class Scorer:
     def _all_labels(self, read: Tensors) -> tf.Tensor:
         return read["probabilities"]
 
-    def _rank_batch(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
-        best, explained = _best(read["probabilities"], threshold, top_k)
+    def _rank_batch(self, read: Tensors, *wanted: tf.Tensor) -> Ranked:
+        best, explained = _best(read["probabilities"], Wanted(*wanted))
         candidates = self.architecture.explain(self.network, read, explained)
         return Ranked(*best, candidates, *_context(read), read["probabilities"])
 
-    def _rank_stay(self, read: Tensors, threshold: tf.Tensor, top_k: tf.Tensor) -> Ranked:
+    def _rank_stay(self, read: Tensors, *wanted: tf.Tensor) -> Ranked:
         def add(so_far: tf.Tensor, note: tf.Tensor) -> tf.Tensor:
             merged = pooling.merge(tf.stack([so_far, note]), tf.zeros(2, tf.int32), 1)[0]
             return tf.ensure_shape(merged, note.shape)
@@ -123,7 +136,7 @@ class Scorer:
         states = {name: tf.scan(add, read[name]) for name in self.network.get_layer("head").input}
         has_words = tf.cumsum(tf.cast(read["has_words"], tf.int32)) > 0
         probabilities = _probabilities(self.network, states, has_words)
-        best, explained = _best(probabilities, threshold, top_k)
+        best, explained = _best(probabilities, Wanted(*wanted))
         every = tf.tile(tf.unique(tf.reshape(explained, [-1])).y[None], [tf.size(has_words), 1])
         candidates = self.architecture.explain(self.network, read, every)
         return Ranked(*best, candidates, *_context(read), probabilities)
@@ -136,12 +149,14 @@ def _context(read: Tensors) -> tuple[Any, Any, Any]:
     return places, status, section
 
 
-def _best(
-    probabilities: tf.Tensor, threshold: tf.Tensor, top_k: tf.Tensor
-) -> tuple[tuple[Any, Any, Any], tf.Tensor]:
+def _best(probabilities: tf.Tensor, wanted: Wanted) -> tuple[tuple[Any, Any, Any], tf.Tensor]:
     """The first three fields of `Ranked`, and the labels to find evidence for."""
-    assigned = tf.math.count_nonzero(probabilities >= threshold, axis=1, dtype=tf.int32)
-    counts = tf.minimum(tf.maximum(assigned, top_k), tf.shape(probabilities)[1])
+    assigned, likely = (
+        tf.math.count_nonzero(probabilities >= least, axis=1, dtype=tf.int32)
+        for least in (wanted.threshold, wanted.floor)
+    )
+    counts = tf.maximum(tf.minimum(likely, assigned + wanted.reserve), wanted.top_k)
+    counts = tf.minimum(counts, tf.shape(probabilities)[1])
     values, labels = tf.math.top_k(probabilities, tf.maximum(tf.reduce_max(counts), 1))
     explained = labels[:, : tf.reduce_max(assigned) + _MOST_EXPLAINED]
     return (labels, values, tf.where(values[:, 0] > 0, counts, 0)), explained

@@ -24,8 +24,8 @@ class Chart:
     system: str
     codes: dict[str, Candidate]  # The assigned ones, best first.
     reserve: dict[str, Candidate] = field(default_factory=dict)  # Those just below the threshold.
-    sections: frozenset[str | None] = frozenset()
     inpatient: bool = False
+    unfounded: frozenset[str] = frozenset()  # Codes that were withheld for their status.
 
     def __post_init__(self) -> None:
         self.facts: dict[str, Facts] = {code: facts(self.system, code) for code in self.codes}
@@ -45,9 +45,6 @@ class Chart:
         self.__post_init__()
 
     def likeliest(self, ranges: Ranges) -> str | None:
-        """The best complete code of the reserve in these ranges that the note affirms."""
-        for code, candidate in self.reserve.items():
-            affirmed = all(mention.status == "present" for mention in candidate.mentions[:1])
-            if affirmed and code in ranges and facts(self.system, code).billable:
-                return code
-        return None
+        """The best complete code of the reserve in these ranges."""
+        found = (code for code in self.reserve if code in ranges)
+        return next((code for code in found if facts(self.system, code).billable), None)

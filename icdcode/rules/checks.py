@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,11 @@ from icdcode.codes.label import CM, OTHER, WHO, Label, kind_of
 from icdcode.rules import combinations, excludes, hierarchy, status, symptoms, words
 from icdcode.rules.case import (
     INPATIENT_SECTIONS,
+    MOST_IN_RESERVE,
     RESERVE,
     Candidate,
     Case,
     Change,
-    Mention,
     Outcome,
 )
 from icdcode.rules.chart import Breach, Chart
@@ -46,6 +47,7 @@ _CHECKS = {
 BEST_CODE = "best_code"
 CHECKS = (*status.REASONS, *_CHECKS, BEST_CODE)
 ADDING = ("incomplete", "combination", "companion")  # These may add a code of any kind.
+CONTEXT_CHECKS = (*status.REASONS, "unassessed", BEST_CODE)  # These read status or section.
 SET_CHECKS = tuple(name for name, check in _CHECKS.items() if not check.reads_note)
 
 # The checks pass over a mention with less than this share of the weight of its code's best.
@@ -55,13 +57,12 @@ _MOST_ROUNDS = 6  # An added code may break a rule in its turn. Chains are two o
 
 def official_checks(systems: Collection[str], level: str = "code") -> tuple[str, ...]:
     """All the checks that make sense for codes of these systems, or for their categories."""
-    of_status = [*status.REASONS] if set(systems) - {OTHER} else []
     of_codes = [
         name
         for name, check in _CHECKS.items()
         if not set(systems).isdisjoint(check.systems) and (check.reads_note or level != "category")
     ]
-    return (*of_status, *of_codes, BEST_CODE)
+    return (*status.REASONS, *of_codes, BEST_CODE)
 
 
 @dataclass(frozen=True)
@@ -76,22 +77,23 @@ class Rules:
 
     def apply(self, case: Case, threshold: float, *, principal: bool = True) -> Outcome:
         threshold = float(np.float32(threshold))  # Probabilities have no more digits.
-        reached = [label for label, c in case.candidates.items() if c.probability >= threshold]
-        outcome = self._check(case, reached, threshold, principal)
+        floor = float(np.float32(self.floor(threshold)))
+        reached = {x: c for x, c in case.candidates.items() if c.probability >= threshold}
+        below = islice(case.candidates.items(), len(reached), len(reached) + MOST_IN_RESERVE)
+        reserve = {x: c for x, c in below if c.probability >= floor}
+        outcome = self._check(reached, reserve, case.sections, principal)
         if outcome.assigned or BEST_CODE not in self.checks:
             return outcome
         # Another reading of words that a check has set aside would be no better.
-        spent = [m for label in reached for m in case.candidates[label].mentions]
-        for label, candidate in case.candidates.items():
-            if not self.floor(threshold) <= candidate.probability < threshold:
-                continue
+        spent = [mention for candidate in reached.values() for mention in candidate.mentions]
+        for label, candidate in reserve.items():
             if any(
                 best.status in ("denied", "hypothetical", "family")
                 or any(map(best.overlaps, spent))
                 for best in candidate.mentions[:1]
             ):
                 continue
-            second = self._check(case, [label], threshold, principal)
+            second = self._check({label: candidate}, {}, case.sections, principal)
             if second.assigned:
                 change = Change(
                     BEST_CODE, f"{label.code} is the likeliest code.", candidate.mentions
@@ -105,36 +107,34 @@ class Rules:
         return outcome
 
     def _check(
-        self, case: Case, chosen: Sequence[Label], threshold: float, principal: bool
+        self,
+        chosen: Mapping[Label, Candidate],
+        reserve: Mapping[Label, Candidate],
+        sections: frozenset[str | None],
+        principal: bool,
     ) -> Outcome:
         inpatient = self.setting == "inpatient" or (
-            self.setting == "auto" and not INPATIENT_SECTIONS.isdisjoint(case.sections)
+            self.setting == "auto" and not INPATIENT_SECTIONS.isdisjoint(sections)
         )
-        floor = self.floor(threshold)
         assigned: list[Label] = []
         withheld: dict[Label, Change] = {}
         added: dict[Label, Change] = {}
         first = None
         for system in dict.fromkeys(label.system for label in chosen):
-            codes = {x.code: case.candidates[x] for x in chosen if x.system == system}
-            if system == OTHER:
-                assigned += [Label(system, code) for code in codes]
-                continue
-            reserve = {
-                x.code: candidate
-                for x, candidate in case.candidates.items()
-                if floor <= candidate.probability < threshold
-                if x.system == system and x.code not in codes
-            }
-            chart = Chart(system, codes, reserve, case.sections, inpatient)
+            codes, spare = (
+                {label.code: c for label, c in part.items() if label.system == system}
+                for part in (chosen, reserve)
+            )
+            chart = Chart(system, codes, spare, inpatient)
             self._mend(chart, withheld, added)
             assigned += [Label(system, code) for code in chart.codes]
             if principal and kind_of(system) == "diagnosis":
                 code = choose_principal(chart, self.first_listed)
                 first = Label(system, code) if code else None
+        kept = set(assigned)
         return Outcome(
             assigned,
-            {x: withheld[x] for x in chosen if x not in assigned},
+            {x: withheld[x] for x in chosen if x not in kept},
             {x: added[x] for x in assigned if x not in chosen},
             first,
         )
@@ -144,14 +144,18 @@ class Rules:
     ) -> None:
         """Changes the chart until it breaks no rule, and notes why each code left or came."""
         system = chart.system
+        unfounded = set()
         for code, candidate in list(chart.codes.items()):
-            known, mentions = chart.facts[code], _strong(candidate.mentions)
-            grounds = tuple(m for m in mentions if not status.barred(chart, known, m, self.checks))
-            chart.codes[code] = Candidate(candidate.probability, grounds)
-            if mentions and not grounds:
-                name = mentions[0].status
-                withheld[known.label] = Change(name, status.REASONS[name].format(code))
-                chart.remove(code)
+            if grounded := self._grounded(chart, code, candidate):
+                chart.codes[code] = grounded
+                continue
+            name = candidate.mentions[0].status
+            withheld[Label(system, code)] = Change(name, status.REASONS[name].format(code))
+            unfounded.add(code)
+            chart.remove(code)
+        spare = ((code, self._grounded(chart, code, c)) for code, c in chart.reserve.items())
+        chart.reserve = {code: candidate for code, candidate in spare if candidate}
+        chart.unfounded = frozenset(unfounded)
 
         checks = [
             (name, check)
@@ -175,15 +179,21 @@ class Rules:
             # An added code shares the words of its causes, which have been judged already.
             checks = [(name, check) for name, check in checks if not check.reads_note]
 
-
-def _strong(mentions: tuple[Mention, ...]) -> tuple[Mention, ...]:
-    return tuple(m for m in mentions if m.weight >= _STRONG * mentions[0].weight)
+    def _grounded(self, chart: Chart, code: str, candidate: Candidate) -> Candidate | None:
+        """The candidate with just the mentions that support it; None if it has only others."""
+        mentions = candidate.mentions
+        grounds = tuple(
+            mention
+            for mention in mentions
+            if mention.weight >= _STRONG * mentions[0].weight
+            if mention.status not in self.checks or not status.barred(chart, code, mention)
+        )
+        return Candidate(candidate.probability, grounds) if grounds or not mentions else None
 
 
 def _newcomer(chart: Chart, code: str, causes: Sequence[str]) -> Candidate:
     """An added code is as likely as its first cause. It has its own words, or else its causes'."""
-    own = chart.reserve[code].mentions if code in chart.reserve else ()
-    mentions = list(own) if own and own[0].status == "present" else []
+    mentions = list(chart.reserve[code].mentions) if code in chart.reserve else []
     if not mentions:
         for mention in (m for cause in causes for m in chart.codes[cause].mentions):
             if not any(map(mention.overlaps, mentions)):

@@ -54,9 +54,13 @@ def companion(chart: Chart) -> Iterator[Breach]:
     ]
     wanted += [(code, *asked) for code, known in chart.facts.items() for asked in _asked(known)]
     for code, default, satisfied_by in wanted:
-        if not chart.within(satisfied_by):
-            second = chart.likeliest(Ranges.of(default[:3])) or default
+        if code not in chart.codes or chart.within(satisfied_by):
+            continue
+        second = chart.likeliest(Ranges.of(default[:3])) or default
+        if second not in chart.unfounded:
             yield Breach(f"{code} needs a second code, such as {second}.", (), second, (code,))
+        elif facts(CM, second).words <= chart.facts[code].words:
+            yield Breach(f"{code} includes {second}, which the note does not affirm.", (code,))
 
 
 def _applying(chart: Chart) -> Iterator[tuple[_Row, list[str]]]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from icdcode.codes.ranges import Ranges
 from icdcode.rules.chart import Breach, Chart
-from icdcode.rules.facts import listed_together
 
 # Of two such codes the likelier stays, but a diagnosis says more than a symptom, and a specific
 # code more than an unspecified one. These factors discount the probability of the lesser.
@@ -16,6 +15,7 @@ _UNRELATED = [
     for one, other in [
         ("Z80-Z84", "A00-T88"),  # A relative's illness, and the patient's own.
         ("C77-C79", "C00-C76"),  # A metastasis, and a primary tumor.
+        ("Z43", "Z93"),  # The care of one stoma, and the presence of another.
     ]
 ]
 
@@ -36,10 +36,13 @@ def excludes1(chart: Chart) -> Iterator[Breach]:
 
 def _allowed(chart: Chart, code: str, other: str) -> bool:
     one, two = chart.facts[code], chart.facts[other]
-    if one.side and two.side and listed_together(one, two):
+    if other in one.goes_with or (one.side and two.side and one.side != two.side):
         return True
-    if other in one.goes_with:
-        return True
+    # "Coma in diabetes" forbids a coma beside diabetes only where the two are one statement.
+    if other not in one.always_excludes and not one.stems & two.stems:
+        own, theirs = chart.codes[code].mentions, chart.codes[other].mentions
+        if not any(mention.overlaps(their) for mention in own for their in theirs):
+            return True
     return any((code in a and other in b) or (code in b and other in a) for a, b in _UNRELATED)
 
 

@@ -15,6 +15,11 @@ _FILLER = re.compile(
     r"|\b(unspecified|specified|not|otherwise|nos|of|the|in|to|and|or|with|due|as|by|on"
     r"|organism|site|part|side|type|stage|cause|level|region)\b"
 )
+_CAUSED = re.compile(r"\b(due to|in|complicating|following|associated with|caused by)\b[^(]*\(")
+_FURTHER = re.compile(
+    r"^other (?!and unspecified)|with (unspecified|other) .*(complication|disorder)"
+)
+_STEM_LETTERS = 5
 
 
 class Facts:
@@ -41,6 +46,15 @@ class Facts:
     @cached_property
     def excludes(self) -> Ranges:
         return Ranges.cited(self.notes("excludes1")).without(self.code)
+
+    @cached_property
+    def always_excludes(self) -> Ranges:
+        """Leaves out notes such as "coma in diabetes", which hold only for a related condition."""
+        return Ranges.cited(line for line in self.notes("excludes1") if not _CAUSED.search(line))
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(word[:_STEM_LETTERS] for word in self.words)
 
     @cached_property
     def apart(self) -> Ranges:
@@ -89,13 +103,33 @@ class Facts:
         if entry and entry.sevenths and not entry.children and len(code) < 8:
             usual = [c for c, text in entry.sevenths.items() if c == "A" or "unspecified" in text]
             return with_seventh(entry.code, usual[0]) if usual else None
+        below = completions(self.label)
+        if self._code_set:
+            # The list itself may say where the bare title goes: "Parkinson's disease NOS".
+            bare = f"{self.title} nos"
+            for named in filter(None, map(self._code_set.entry_of, below)):
+                if named is not entry and bare in map(str.lower, named.terms):
+                    return facts(system, named.code).completion
         size = len(code) + (1 if "." in code else 2)
-        children = [facts(system, x) for x in sorted({c[:size] for c in completions(self.label)})]
-        vagueness = [_vagueness(child.title) for child in children]
-        best = max(vagueness, default=())
-        if len(children) == 1 or (vagueness.count(best) == 1 and best > _vagueness(self.title)):
-            return children[vagueness.index(best)].completion
-        return None
+        children = [facts(system, child) for child in sorted({each[:size] for each in below})]
+        if len(children) == 1:
+            return children[0].completion
+        ranks = {child: rank for child in children if (rank := self._rank_as_default(child))}
+        best = [child for child, rank in ranks.items() if rank == max(ranks.values())]
+        return best[0].completion if len(best) == 1 else None
+
+    def _rank_as_default(self, child: "Facts") -> tuple[int, ...] | None:
+        """How well a child suits a note that is silent, or None if it says more than its parent."""
+        more = [
+            len(x.findall(child.title)) - len(x.findall(self.title))
+            for x in (_UNSPECIFIED, _ABSENT)
+        ]
+        same, last = child.words <= self.words, child.code[-1]
+        if _FURTHER.search(child.title) and not _FURTHER.search(self.title):
+            return None
+        if not (child.unspecified and (max(more) > 0 or self.title.startswith("other"))):
+            return None
+        return (same, *more, last == "9") if same or last in "09" else None
 
 
 def facts(system: str, code: str) -> Facts:
@@ -117,10 +151,3 @@ def _facts(code_set: CodeSet | None, system: str, code: str) -> Facts:
 def _words(title: str) -> frozenset[str]:
     words = re.findall(r"\w+", _FILLER.sub(" ", _ABSENT.sub(" ", title)))
     return frozenset(word.removesuffix("s") for word in words)
-
-
-def _vagueness(title: str) -> tuple[bool, int, int, bool]:
-    """Ranks sibling titles: "unspecified" before "without", and never "other" or a complication."""
-    plain = not re.search(r"^other (?!and unspecified)|with (unspecified|other) compl", title)
-    unspecified, absent = len(_UNSPECIFIED.findall(title)), len(_ABSENT.findall(title))
-    return plain and unspecified + absent > 0, unspecified, absent, title.endswith("unspecified")

@@ -69,12 +69,10 @@ def may_be_first(code: Facts) -> bool:
 def learn_order(coded: Iterable[Sequence[Label]]) -> dict[str, float]:
     """For codes and categories, the log of how much more often than by chance each comes first.
 
-    Takes each example's codes in the corpus's order. A corpus that sorts them teaches nothing.
+    Takes each example's codes, with the one that its coders listed first in front.
     """
     lists = [[x.code for x in labels if kind_of(x.system) == "diagnosis"] for labels in coded]
     lists = [codes for codes in lists if len(codes) > 1]
-    if all(codes == sorted(codes) for codes in lists):
-        return {}
     first: Counter[str] = Counter()
     chance: dict[str, float] = {}
     for codes in lists:

@@ -4,14 +4,14 @@ Sections in brackets are those of the ICD-10-CM Official Guidelines for Coding a
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from icdcode.codes.label import CM, WHO
 from icdcode.codes.ranges import Ranges
 from icdcode.rules.case import CONCLUSIONS, Mention
 from icdcode.rules.chart import Breach, Chart
-from icdcode.rules.facts import Facts
+from icdcode.rules.facts import Facts, facts
 
 REASONS = {
     "denied": "The note denies {}.",
@@ -58,12 +58,12 @@ _OBSERVATIONS = frozenset({"review_of_systems", "examination", "results"})
 _NARRATIVE = _OBSERVATIONS | {"present_illness"}
 
 
-def barred(chart: Chart, code: Facts, mention: Mention, statuses: Collection[str]) -> bool:
-    """Whether a mention has one of these statuses, and so gives no ground for the code."""
-    if mention.status not in statuses or _expected(code, mention.status):
+def barred(chart: Chart, code: str, mention: Mention) -> bool:
+    """Whether a mention with one of the statuses of `REASONS` gives no ground for the code."""
+    if _expected(facts(chart.system, code), mention.status):
         return False
     if mention.status == "uncertain" and chart.inpatient:
-        return mention.section in _BEFORE_WORKUP or code.code in _CONFIRMED_ONLY
+        return mention.section in _BEFORE_WORKUP or code in _CONFIRMED_ONLY
     return True
 
 

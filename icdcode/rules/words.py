@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from icdcode.rules.case import Mention
 from icdcode.rules.chart import Breach, Chart
-from icdcode.rules.facts import Facts, listed_together
+from icdcode.rules.facts import listed_together
 
 # From this probability a specific code keeps words that are part of a longer span, as "hip pain"
 # is of "knee and hip pain". Lower, and more near misses get through.
 _SURE = 0.9
-_STEM_LETTERS = 5
 
 
 def words_spent(chart: Chart) -> Iterator[Breach]:
@@ -43,10 +42,6 @@ def _takes(chart: Chart, other: str, theirs: Mention, code: str, own: Mention) -
     if theirs[:2] == own[:2]:
         return better > mine
     general = loser.unspecified or len(code) == 3
-    if general and _stems(winner) & _stems(loser):
+    if general and winner.stems & loser.stems:
         return True
     return better > mine and mine < _SURE
-
-
-def _stems(code: Facts) -> set[str]:
-    return {word[:_STEM_LETTERS] for word in code.words}

@@ -16,7 +16,7 @@ from icdcode.metrics.scored import Scored
 from icdcode.metrics.thresholds import choose_threshold, precision_curve, threshold_for
 from icdcode.rules import settle
 from icdcode.rules.case import MOST_IN_RESERVE, RESERVE, Candidate, Case
-from icdcode.rules.checks import ADDING, BEST_CODE, Rules, official_checks
+from icdcode.rules.checks import ADDING, BEST_CODE, CONTEXT_CHECKS, Rules, official_checks
 from icdcode.rules.principal import learn_order
 from icdcode.rules.scoring import changes
 from icdcode.training.data import RunData
@@ -77,6 +77,8 @@ class Checker:
         if settings["rules"] == "none" or (settings["rules"] == "auto" and systems == {OTHER}):
             return ()
         checks = official_checks(systems, dataset.task["level"])
+        if not dataset.rule.cues:  # Its records carry no status or section.
+            checks = tuple(name for name in checks if name not in CONTEXT_CHECKS)
         if settings["target_precision"] is not None:
             checks = tuple(name for name in checks if name != BEST_CODE)
         if settings["rules"] == "official":
