@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode.api import load
 from icdcode.config import cli
 from icdcode.config.choice import ModelChoice
 from icdcode.config.options import Options, option
+from icdcode.inference.loading import load_coder
 from icdcode.storage.errors import InputError
 
 
@@ -23,7 +23,7 @@ def main(use: ModelChoice, export: Export) -> None:
     output = Path(export.output).expanduser()
     if output.is_file() or (output.exists() and any(output.iterdir())):
         raise InputError(f"{output} already exists. Give --output a new folder.")
-    coder = load(use.run_dir, use.threshold, use.target_precision)
+    coder = load_coder(use)
     from icdcode.inference.saved_model import write_saved_model
 
     write_saved_model(coder, output)

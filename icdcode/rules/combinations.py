@@ -47,13 +47,7 @@ def combination(chart: Chart) -> Iterator[Breach]:
 
 def companion(chart: Chart) -> Iterator[Breach]:
     """A code without the second code that it must have, where that has a clear default."""
-    wanted = [
-        (causes[0], row.gives, row.satisfied_by)
-        for row, causes in _applying(chart)
-        if not row.replaces
-    ]
-    wanted += [(code, *asked) for code, known in chart.facts.items() for asked in _asked(known)]
-    for code, default, satisfied_by in wanted:
+    for code, default, satisfied_by in _wanted(chart):
         if code not in chart.codes or chart.within(satisfied_by):
             continue
         second = chart.likeliest(Ranges.of(default[:3])) or default
@@ -61,6 +55,21 @@ def companion(chart: Chart) -> Iterator[Breach]:
             yield Breach(f"{code} needs a second code, such as {second}.", (), second, (code,))
         elif facts(CM, second).words <= chart.facts[code].words:
             yield Breach(f"{code} includes {second}, which the note does not affirm.", (code,))
+
+
+def companions(chart: Chart) -> set[str]:
+    """The assigned codes that another assigned code cannot do without."""
+    return {code for _, _, satisfied_by in _wanted(chart) for code in chart.within(satisfied_by)}
+
+
+def _wanted(chart: Chart) -> list[tuple[str, str, Ranges]]:
+    """Each code that needs a companion, with the default one and all that will do."""
+    from_table = [
+        (causes[0], row.gives, row.satisfied_by)
+        for row, causes in _applying(chart)
+        if not row.replaces
+    ]
+    return from_table + [(code, *x) for code, known in chart.facts.items() for x in _asked(known)]
 
 
 def _applying(chart: Chart) -> Iterator[tuple[_Row, list[str]]]:

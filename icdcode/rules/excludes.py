@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from icdcode.codes.ranges import Ranges
 from icdcode.rules.chart import Breach, Chart
+from icdcode.rules.combinations import companions
 
 # Of two such codes the likelier stays, but a diagnosis says more than a symptom, and a specific
 # code more than an unspecified one. These factors discount the probability of the lesser.
@@ -21,14 +22,20 @@ _UNRELATED = [
 
 
 def excludes1(chart: Chart) -> Iterator[Breach]:
-    pairs = {
-        tuple(sorted((code, other), key=lambda x: (-_claim(chart, x), x)))
+    conflicts = [
+        (code, other)
         for code, known in chart.facts.items()
         for other in chart.within(known.excludes)
         if not _allowed(chart, code, other)
-    }
+    ]
+    needed = companions(chart) if conflicts else set()
+
+    def weakness(code: str) -> tuple[bool, float, str]:
+        return code not in needed, -_claim(chart, code), code
+
     # The strongest codes go first, so that a code which has lost excludes nothing.
-    for kept, lost in sorted(pairs, key=lambda pair: (-_claim(chart, pair[0]), pair)):
+    pairs = {tuple(sorted(pair, key=weakness)) for pair in conflicts}
+    for kept, lost in sorted(pairs, key=lambda pair: (weakness(pair[0]), pair)):
         if kept in chart.codes and lost in chart.codes:
             reason = f"{lost} cannot be coded with {kept} (Excludes1)."
             yield Breach(reason, (lost,), beside=(kept,))

@@ -17,7 +17,6 @@ from icdcode.metrics.thresholds import choose_threshold, precision_curve, thresh
 from icdcode.rules import settle
 from icdcode.rules.case import MOST_IN_RESERVE, RESERVE, Candidate, Case
 from icdcode.rules.checks import ADDING, BEST_CODE, CONTEXT_CHECKS, Rules, official_checks
-from icdcode.rules.principal import learn_order
 from icdcode.rules.scoring import changes
 from icdcode.training.data import RunData
 
@@ -45,7 +44,7 @@ class Checker:
     def settle(self, held_out: Scored) -> Settled:
         data, target = self._data, self._data.settings["target_precision"]
         threshold, curve = choose_threshold(held_out, target), precision_curve(held_out)
-        rules = Rules(self._candidate_checks(), first_listed=self._learnt_order())
+        rules = Rules(self._candidate_checks())
         if not rules.checks:
             return Settled(rules, threshold, curve)
 
@@ -87,15 +86,6 @@ class Checker:
         allowed = [name for name in checks if not (dataset.closed and name in ADDING)]
         coded = self._gold(self._data.partition.train[:_MOST_CODED])
         return tuple(settle.kept_by_coders(allowed, coded))
-
-    def _learnt_order(self) -> dict[str, float]:
-        dataset, train = self._data.dataset, self._data.partition.train
-        train = train[dataset.first_labels[train] >= 0]
-        firsts = (dataset.labels[number] for number in dataset.first_labels[train])
-        return learn_order(
-            [*dict.fromkeys([first, *labels])]
-            for first, labels in zip(firsts, self._gold(train), strict=True)
-        )
 
     def _gold(self, examples: np.ndarray) -> list[list[Label]]:
         dataset = self._data.dataset

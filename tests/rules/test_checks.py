@@ -59,6 +59,7 @@ def assigned(*arguments, **keywords):
         ("I11.0", "I11.0 I50.9", "companion"),
         ("G30.9", "G30.9 F02.80", "companion"),
         ("E11.22", "E11.22 N18.9", "companion"),
+        ("N19 N18.9 E11.22", "E11.22 N18.9", "excludes1"),
     ],
 )
 def test_a_set_is_mended_and_the_check_is_named(given_codes, expected, name):
