@@ -59,7 +59,7 @@ def train_model(
         return _train(latest_dataset(data_dir, rule), hyper, output, strategy)
     with data_folder(output):
         if run_dir.exists() and not (output.overwrite or output.folds and output.tuned_on):
-            metrics = finished_before(run_dir, inputs_digest(source, task), hyper, output.folds)
+            metrics = finished_before(inputs_digest(source, task), hyper, output)
             if metrics:
                 return metrics
         return _train(
@@ -86,6 +86,10 @@ def _train(
             tuned_on=output.tuned_on,
             split_seed=dataset.task["split_seed"],
         )
+    if output.seeds:
+        from icdcode.training.seeds import repeat
+
+        return repeat(dataset, hyper, run_dir, output.seeds_from(hyper.seed), output.overwrite)
     from icdcode.training.run import train_run
 
     partition = dataset.partition()
@@ -105,8 +109,10 @@ def _cluster_role() -> str:
 def _strategy(hyper: Hyperparameters, output: Output) -> Any:
     if not (output.distribute or os.environ.get("TF_CONFIG")):
         return None
-    if output.folds or not MODELS[hyper.model].neural:
-        raise InputError("--distribute and TF_CONFIG apply to one neural model, without --folds.")
+    if output.folds or output.seeds or not MODELS[hyper.model].neural:
+        raise InputError(
+            "--distribute and TF_CONFIG apply to one neural model, without --folds or --seeds."
+        )
     import_tensorflow()
     from icdcode.training.devices import choose_strategy
 

@@ -17,10 +17,11 @@ def main(source: Source, task: Task, hyper: Hyperparameters, output: Output) -> 
     run_dir = output.folders()[0]
     if not metrics:  # A worker other than the chief.
         return
-    if output.folds:
+    if output.folds or output.seeds:
         from icdcode.training.folds import describe_folds
+        from icdcode.training.seeds import describe_seeds
 
-        print(describe_folds(metrics))
+        print(describe_folds(metrics) if output.folds else describe_seeds(metrics))
         logs = run_dir
     else:
         from icdcode.reports.headline import headline

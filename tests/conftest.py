@@ -15,11 +15,13 @@ settings.register_profile("quick", derandomize=True, max_examples=50, deadline=N
 settings.load_profile("quick")
 
 TINY = {"embedding_dim": 16, "num_filters": 32, "epochs": 6, "batch_size": 8, "learning_rate": 0.02}
+SMALLER = {"laat": {"units": 16}, "multirescnn": {"filter_size": (3, 5), "num_filters": 16}}
 
 
 def tiny(model):
     """Those of the tiny settings that the model can use."""
-    return {name: value for name, value in TINY.items() if name in MODELS[model].defaults}
+    usable = {name: value for name, value in TINY.items() if name in MODELS[model].defaults}
+    return usable | SMALLER.get(model, {})
 
 
 @pytest.fixture(autouse=True)

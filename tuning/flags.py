@@ -18,4 +18,4 @@ def without(group: type[Options], *names: str) -> type[Options]:
     )
 
 
-FOLDERS = without(Output, "folds", "tuned_on", "distribute")
+FOLDERS = without(Output, "folds", "seeds", "tuned_on", "distribute")

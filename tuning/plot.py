@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icdcode.reports.charts import Axis, Chart, Series, render
 from icdcode.storage import private
-from icdcode.training.folds import with_spread
+from icdcode.training.spread import with_spread
 from tuning.cells import EMBEDDINGS, LEVELS, Cell
 from tuning.tables import Results
 

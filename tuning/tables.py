@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from icdcode.storage import private
-from icdcode.training.folds import HEADLINES, SYNTHETIC, TUNED, with_spread
+from icdcode.training.folds import TUNED
+from icdcode.training.spread import HEADLINES, SYNTHETIC, with_spread
 from tuning import thesis
 from tuning.cells import EMBEDDINGS, LEVELS, Cell
 

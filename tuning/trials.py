@@ -11,9 +11,9 @@ from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
 from icdcode.records.build import prepare
 from icdcode.storage import private
-from icdcode.training.folds import SYNTHETIC
 from icdcode.training.identity import identity_of
 from icdcode.training.run import train_run
+from icdcode.training.spread import SYNTHETIC
 from tuning.role import Role
 from tuning.space import Dimension, with_values
 

@@ -9,12 +9,16 @@ from icdcode.config.models import MODELS
 from icdcode.config.options import Options, option
 from icdcode.storage.errors import InputError
 
+MOST_SEEDS = 100
+
 
 @dataclass(frozen=True)
 class Hyperparameters(Options):
     """The model. Each has its own defaults, and refuses a flag that it cannot use."""
 
-    model: str = option("evidence_cnn", "The model to train.", choices=list(MODELS))
+    model: str = option(
+        "evidence_cnn", f"The model to train: {', '.join(MODELS)}, or one from another package."
+    )
     embedding: str | None = option(None, "The kind of word2vec.", choices=["cbow", "skipgram"])
     embedding_dim: int | None = option(None, "Size of a word vector.", low=1, high=4096)
     vectors: str | None = option(None, "A word2vec or GloVe file to use in place of training one.")
@@ -22,9 +26,13 @@ class Hyperparameters(Options):
     learning_rate: float | None = option(None, "Adam's step size.", low=1e-8, high=1)
     l2: float | None = option(None, "Weight of the L2 penalty.", low=0, high=1)
     filter_size: tuple[int, ...] | None = option(
-        None, "Words that a filter spans; kim_cnn takes several, as in 3,4,5.", low=1, high=32
+        None,
+        "Words that a filter spans; kim_cnn and multirescnn take several, as in 3,4,5.",
+        low=1,
+        high=32,
     )
     num_filters: int | None = option(None, "Filters of each size.", low=1, high=4096)
+    units: int | None = option(None, "LSTM units in each direction of laat.", low=1, high=4096)
     batch_size: int | None = option(None, "Examples in a training step.", low=1, high=4096)
     epochs: int | None = option(None, "Most passes over the training notes.", low=1)
     patience: int | None = option(None, "Epochs without improvement before stopping.", low=1)
@@ -58,7 +66,9 @@ class Hyperparameters(Options):
             given = field.default is None and getattr(self, field.name) is not None
             if given and field.name not in usable:
                 raise InputError(f"--model={self.model} cannot use --{field.name}. Leave it out.")
-        if self.filter_size is not None and len(self.filter_size) != 1 and self.model != "kim_cnn":
+        if self.filter_size == ():
+            raise InputError("--filter_size is empty. Give it a value, or leave it out.")
+        if len(self.filter_size or ()) > 1 and not MODELS[self.model].several_widths:
             raise InputError(f"--model={self.model} takes one --filter_size.")
 
     def files(self) -> dict[str, Path]:
@@ -90,6 +100,12 @@ class Output(Options):
     )
     overwrite: bool = option(False, "Replaces a run that had other data or settings.")
     folds: int = option(0, "Cross-validates over this many folds, by patient.", low=0, high=100)
+    seeds: tuple[int, ...] = option(
+        (),
+        "Repeats the run and reports the spread: a count of seeds from --seed on, or a list.",
+        low=0,
+        high=2**31 - 1,
+    )
     tuned_on: str = option("", "Set by best.flags: a digest of the notes that a search saw.")
     distribute: bool = option(False, "Shares each batch among all of this machine's GPUs.")
 
@@ -97,6 +113,16 @@ class Output(Options):
         super().__post_init__()
         if self.folds == 1:
             raise InputError("--folds must be at least 2, or 0 for a single split.")
+        if self.seeds and self.folds:
+            raise InputError("Give --seeds or --folds, not both.")
+        count = self.seeds[0] if len(self.seeds) == 1 else len(set(self.seeds))
+        if self.seeds and not 2 <= count <= MOST_SEEDS:
+            raise InputError(f"--seeds must be a count from 2 to {MOST_SEEDS}, or list that many.")
+
+    def seeds_from(self, first: int) -> list[int]:
+        if len(self.seeds) == 1:
+            return list(range(first, first + self.seeds[0]))
+        return list(dict.fromkeys(self.seeds))
 
     def folders(self) -> tuple[Path, Path]:
         """The run folder and the data folder."""

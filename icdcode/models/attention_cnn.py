@@ -1,4 +1,15 @@
-"""The thesis's model: one convolution, then attention and an output for each label."""
+"""The thesis's model (Zhang 2019, chapter III): one convolution, then attention for each label.
+
+For a note's word vectors x₁ … x_N, followed by zeros, and filters of width f:
+
+    hₙ = tanh(W ∗ xₙ…ₙ₊f₋₁ + b)       H is (N, filters)      FilterTable, TokenConvolution
+    a_c = softmax(H u_c)              (N,) for label c       LabelAttention
+    r_c = Hᵀ a_c                      (filters,)             LabelAttention
+    y_c = sigmoid(w_c · r_c + b_c)                           AttentionLogits
+
+The loss is binary cross-entropy summed over labels, with an L2 penalty. This is also the
+architecture of CAML (Mullenbach et al. 2018).
+"""
 
 from typing import Any
 
@@ -9,12 +20,13 @@ from icdcode.layers.label_attention import AttentionLogits, LabelAttention
 from icdcode.layers.stream import Tensors
 from icdcode.layers.token_convolution import FilterTable, TokenConvolution
 from icdcode.models.contract import (
+    VECTOR_SCALE,
     Architecture,
     Built,
     Candidates,
     TrainingData,
     assemble,
-    chunk_peaks,
+    most_attended,
     word_table,
 )
 
@@ -30,7 +42,7 @@ def build(data: TrainingData) -> Built:
         state = attention(features, stream["tokens"], stream["owner"], stream["examples"])
         return {"features": features, "state": state}
 
-    table = word_table(0.3 * data.vectors(), settings["dropout"], filters)
+    table = word_table(VECTOR_SCALE * data.vectors(), settings["dropout"], filters)
     network = assemble(table, read, lambda pooled: output(pooled["state"]))
     output.bias.assign(data.log_odds)
     return Built(network)
@@ -38,9 +50,7 @@ def build(data: TrainingData) -> Built:
 
 def explain(network: keras.Model, batch: Tensors, labels: tf.Tensor) -> Candidates:
     """The windows that each label attends to."""
-    labels = tf.gather(labels, batch["owner"])
-    scores = network.get_layer("reader").get_layer("attention").scores(batch["features"], labels)
-    return chunk_peaks(scores, batch, labels, network.get_layer("table").output.shape[1])
+    return most_attended(network, batch, labels, network.get_layer("table").output.shape[1])
 
 
 ARCHITECTURE = Architecture(build, explain, mergeable=True, average_epochs=1)

@@ -69,9 +69,11 @@ class BagOfWords:
         for words, owner in self._streams(examples, cut):
             terms = terms_of(words, pairs, self.words).numpy()
             known = terms > UNKNOWN
-            cells = np.broadcast_to(owner, terms.shape)[known], terms[known]
+            rows = np.broadcast_to(owner, terms.shape)[known]
             shape = owner.max() + 1, self.words + len(self.pairs)
-            blocks.append(sparse.csr_array((np.ones(known.sum()), cells), shape))
+            # In 32 bits, a large corpus takes half the memory.
+            cells = rows.astype(np.int32), terms[known].astype(np.int32)
+            blocks.append(sparse.csr_array((np.ones(len(rows), np.float32), cells), shape))
         return sparse.vstack(blocks, format="csr")
 
     def _streams(self, examples: np.ndarray, cut: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -18,6 +18,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from icdcode.codes.label import Label
+from icdcode.config.models import MODELS
 from icdcode.corpus.splits import Partition
 from icdcode.layers import stream
 from icdcode.layers.keyed_dropout import KeyedDropout
@@ -27,6 +28,9 @@ from icdcode.layers.word_vectors import WordVectors
 from icdcode.metrics.scored import Scored
 from icdcode.records.dataset import Dataset
 from icdcode.text.vocabulary import Vocabulary
+
+# Standardised word vectors start this large under tanh filters, which larger ones would saturate.
+VECTOR_SCALE = 0.3
 
 
 class TrainingData(Protocol):
@@ -106,11 +110,16 @@ class TrainingData(Protocol):
         """Sets scores of these examples beside their gold labels."""
 
 
+# Takes the outputs of reader and head, the batch, and a weight for each trained label.
+Loss = Callable[[Tensors, Tensors, tf.Tensor], tf.Tensor]
+
+
 class Built(NamedTuple):
     """A network, and any labels that it scores without training. Their logits come last."""
 
     network: keras.Model
     untrained: Sequence[Label] = ()
+    loss: Loss | None = None  # In place of the architecture's, if it depends on the run.
 
 
 class Candidates(NamedTuple):
@@ -132,6 +141,7 @@ class Finished(NamedTuple):
     network: keras.Model
     dev: Scored
     held_out: Scored
+    usual_threshold: float | None = None  # Of the model that this one started from.
 
 
 def cross_entropy(outputs: Tensors, batch: Tensors, weights: tf.Tensor) -> tf.Tensor:
@@ -150,8 +160,7 @@ class Architecture:
     build: Callable[[TrainingData], Built]
     # Takes the network, a stream with the reader's outputs, and labels to explain, (batch, K).
     explain: Callable[[keras.Model, Tensors, tf.Tensor], Candidates]
-    # Takes the outputs of reader and head, the batch, and a weight for each trained label.
-    loss: Callable[[Tensors, Tensors, tf.Tensor], tf.Tensor] = cross_entropy
+    loss: Loss = cross_entropy
     # Refits or calibrates after the loop.
     finish: Callable[[Built, TrainingData], Finished] | None = None
     # Whether all of the head's inputs are `pooling` states, so that a stay is read note by note.
@@ -167,7 +176,9 @@ class Architecture:
 
 def architecture(model: str) -> Architecture:
     """Importing a model's module also registers its layers with Keras."""
-    found: Architecture = import_module(f"icdcode.models.{model}").ARCHITECTURE
+    found: Architecture = import_module(
+        MODELS[model].module or f"icdcode.models.{model}"
+    ).ARCHITECTURE
     return found
 
 
@@ -225,6 +236,15 @@ def chunk_peaks(scores: tf.Tensor, batch: Tensors, labels: tf.Tensor, width: int
     first = starts + tf.argmax(scores, axis=1, output_type=tf.int32)
     parts = (labels, first, first + width - 1, tf.reduce_max(scores, axis=1))
     return Candidates(*(tf.reshape(part, [-1]) for part in parts))
+
+
+def most_attended(
+    network: keras.Model, batch: Tensors, labels: tf.Tensor, width: int = 1
+) -> Candidates:
+    """Explains a reader that gives `features` to a `LabelAttention` named "attention"."""
+    labels = tf.gather(labels, batch["owner"])
+    scores = network.get_layer("reader").get_layer("attention").scores(batch["features"], labels)
+    return chunk_peaks(scores, batch, labels, width)
 
 
 def _like(tensor: keras.KerasTensor, name: str) -> keras.KerasTensor:

@@ -133,7 +133,7 @@ def loss(outputs: Tensors, batch: Tensors, _: tf.Tensor) -> tf.Tensor:
 
 def finish(built: Built, data: TrainingData) -> Finished:
     """Calibrates, and saves the lexicon that has learnt from the validation notes too."""
-    network, untrained = built
+    network, untrained, _ = built
     lookup, mix = _layers(network, "term_hits", "mix")
     calibration.calibrate(built, mix, data)
     labels = [*data.labels, *untrained]

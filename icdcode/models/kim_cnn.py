@@ -10,6 +10,7 @@ from icdcode.layers.max_convolution import MaxConvolution
 from icdcode.layers.pooling import LOWEST
 from icdcode.layers.stream import CHUNK, Tensors
 from icdcode.models.contract import (
+    VECTOR_SCALE,
     Architecture,
     Built,
     Candidates,
@@ -30,7 +31,7 @@ def build(data: TrainingData) -> Built:
         maxima = KeyedDropout(settings["dropout"])(maxima, stream["example_keys"])
         return {"maxima": maxima, "starts": starts}
 
-    table = word_table(0.3 * data.vectors(), settings["dropout"])
+    table = word_table(VECTOR_SCALE * data.vectors(), settings["dropout"])
     network = assemble(table, read, lambda pooled: output(pooled["maxima"]), pooled=["maxima"])
     output.bias.assign(data.log_odds)
     return Built(network)

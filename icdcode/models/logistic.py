@@ -16,7 +16,7 @@ def build(data: TrainingData) -> Built:
 
     bag = BagOfWords(data)
     vectors = np.pad(data.vectors(), [(0, len(bag.pairs)), (0, 0)])
-    sums = bag.train.features @ vectors
+    sums = (bag.train.features @ vectors).astype(np.float64)
     centre, spread = sums.mean(axis=0), sums.std(axis=0) + 1e-6
     train, dev = (
         x._replace(features=(x.features @ vectors - centre) / spread) for x in (bag.train, bag.dev)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -15,7 +16,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from icdcode.storage.scratch import scratch_folder
+
 MOST_WEIGHTS = 8_000_000  # In all. Past its share of this, a label keeps its largest weights.
+# liblinear copies its features at up to 32 bytes an entry, so no fit is given more than these.
+MOST_ENTRIES = 12_000_000
+_OTHERS_FOR_EACH, _FEWEST_OTHERS = 4, 500  # In a sample: notes without a label, for each with it.
+_MOST_PROCESSES = 6  # Each takes up to 0.7 GB.
 _TRIAL_LABELS = 50  # The penalty is chosen on this many.
 _CALIBRATION_SCORES = 2_000_000
 _PROCESSES_FROM = 200_000_000  # Features × labels. Fewer are fitted before a process has started.
@@ -66,10 +73,11 @@ def fit_each(estimator: Any, features: Any, targets: sparse.csc_array, most: int
     labels = targets.shape[1]
     blocks = [targets[:, at : at + _LABELS_A_TASK] for at in range(0, labels, _LABELS_A_TASK)]
     # Processes, since liblinear's threads would share one random generator.
-    jobs = -1 if features.size * labels >= _PROCESSES_FROM else 1
-    parallel = Parallel(jobs, return_as="generator", max_nbytes=None)
-    tasks = parallel(delayed(_fit_block)(estimator, features, block, most) for block in blocks)
-    weights, bias = zip(*_progress(tasks, "Fitting", total=len(blocks), delay=2), strict=True)
+    jobs = min(cpu_count(), _MOST_PROCESSES) if features.size * labels >= _PROCESSES_FROM else 1
+    with scratch_folder() as shared:  # The processes map one copy of the features from here.
+        parallel = Parallel(jobs, return_as="generator", temp_folder=str(shared))
+        tasks = parallel(delayed(_fit_block)(estimator, features, block, most) for block in blocks)
+        weights, bias = zip(*_progress(tasks, "Fitting", total=len(blocks), delay=2), strict=True)
     return Linear(sparse.vstack(weights, format="csr"), np.concatenate(bias))
 
 
@@ -84,11 +92,37 @@ def _fit_block(estimator: Any, features: Any, targets: sparse.csc_array, most: i
             if gold.all() or not gold.any():
                 bias[label] = _CERTAIN if gold.any() else -_CERTAIN
                 continue
-            estimator.fit(features, gold)
+            if sparse.issparse(features) and features.nnz > MOST_ENTRIES:
+                _fit_on_a_sample(estimator, features, gold.astype(bool))
+            else:
+                estimator.fit(features, gold)
             weights[label], bias[label] = estimator.coef_[0], estimator.intercept_[0]
             if np.count_nonzero(weights[label]) > most:
                 weights[label, np.argpartition(-abs(weights[label]), most)[most:]] = 0
     return Linear(sparse.csr_array(weights), bias)
+
+
+def _fit_on_a_sample(estimator: Any, features: sparse.csr_array, gold: np.ndarray) -> None:
+    """Fits to a label's own notes, the other notes most like them, and a sample of the rest.
+
+    A first fit on a random sample finds the notes that are most alike. Each sampled note weighs as
+    much as those that it stands for, so that the loss is about that of all the notes.
+    """
+    room = max(4, len(gold) * MOST_ENTRIES // features.nnz)
+    order = np.random.default_rng(0).permutation(len(gold))
+    own, others = order[gold[order]], order[~gold[order]]
+    count = min(max(_OTHERS_FOR_EACH * len(own), _FEWEST_OTHERS), room // 4)
+
+    def fit(*groups: tuple[np.ndarray, int]) -> None:
+        taken = [(rows[:most], len(rows)) for rows, most in groups if len(rows)]
+        rows = np.concatenate([part for part, _ in taken])
+        weights = np.concatenate([np.full(len(part), whole / len(part)) for part, whole in taken])
+        estimator.fit(features[rows], gold[rows], sample_weight=weights)
+
+    fit((own, room // 2), (others, count))
+    scores = (features @ estimator.coef_[0].astype(features.dtype))[others]
+    alike = np.isin(np.arange(len(others)), np.argsort(-scores, kind="stable")[:count])
+    fit((own, room // 2), (others[alike], count), (others[~alike], count))
 
 
 def _trial_labels(counts: np.ndarray) -> np.ndarray:

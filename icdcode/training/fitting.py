@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy.special import expit, logit
 
 from icdcode.codes.catalogue import code_set_date, describe
 from icdcode.codes.label import Label
@@ -31,6 +32,8 @@ from icdcode.training.board import Board
 from icdcode.training.checkpoint import Checkpoint
 from icdcode.training.data import RunData
 from icdcode.training.steps import Steps
+
+_USUAL_THRESHOLD_NOTES = 30  # A model's usual threshold weighs as much as this many notes.
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +73,7 @@ def fit_and_save(
     finished = finish(built, data)
     seconds = earlier_seconds + time.perf_counter() - started - data.embedding_seconds
 
-    threshold = choose_threshold(finished.held_out, settings["target_precision"])
+    threshold = _threshold(finished, settings["target_precision"])
     scores = {"dev": finished.dev}
     if len(partition.test):
         scores["test"] = data.score(finished.network, partition.test, built.untrained)
@@ -105,6 +108,15 @@ def finish(built: Built, data: RunData) -> Finished:
         return data.architecture.finish(built, data)
     dev = data.score(built.network, data.partition.dev, built.untrained)
     return Finished(built.network, dev, dev)
+
+
+def _threshold(finished: Finished, target_precision: float | None) -> float:
+    """A few notes say little, so the threshold then stays near the model's usual one."""
+    threshold = choose_threshold(finished.held_out, target_precision)
+    if finished.usual_threshold is None or target_precision is not None:
+        return threshold
+    pull = _USUAL_THRESHOLD_NOTES / (_USUAL_THRESHOLD_NOTES + finished.held_out.examples)
+    return float(expit(pull * logit(finished.usual_threshold) + (1 - pull) * logit(threshold)))
 
 
 def save_model(

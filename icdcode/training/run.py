@@ -9,7 +9,7 @@ from typing import Any
 from icdcode.codes.release import read_code_set
 from icdcode.codes.tabular import using
 from icdcode.config.quiet import import_tensorflow
-from icdcode.config.settings import Hyperparameters
+from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.splits import Partition
 from icdcode.inference import run_folder
 from icdcode.inference.run_folder import METRICS, PROGRESS, RUN
@@ -89,19 +89,20 @@ def train_run(
         return metrics
 
 
-def finished_before(
-    run_dir: Path, inputs: str, hyper: Hyperparameters, folds: int
-) -> dict[str, Any] | None:
-    """The results, if this very command has finished here. It needs no prepared notes to tell."""
-    record = run_dir / ("folds.json" if folds else RUN)
+def finished_before(inputs: str, hyper: Hyperparameters, output: Output) -> dict[str, Any] | None:
+    """The results, if this very command has finished. It needs no prepared notes to tell."""
+    run_dir = output.folders()[0]
+    record = run_dir / ("folds.json" if output.folds else "seeds.json" if output.seeds else RUN)
     if not (inputs and record.exists() and (run_dir / METRICS).exists()) or _started(run_dir):
         return None
-    if folds:
-        stored = read_stored(record, "series", REMEDY)["settings"]
-    else:
+    if record.name == RUN:
         stored = run_folder.read_run(run_dir).identity
-    changed = changed_settings(stored, settings_of(hyper) | {"folds": folds})
-    return _results(run_dir) if stored.get("inputs") == inputs and not changed else None
+    else:
+        stored = read_stored(record, "series", REMEDY)["settings"]
+    changed = changed_settings(stored, settings_of(hyper) | {"folds": output.folds})
+    seeds = read_stored(run_dir / METRICS, "metrics", run_folder.REMEDY).get("seeds", [])
+    same = not changed and (stored.get("inputs"), seeds) == (inputs, output.seeds_from(hyper.seed))
+    return _results(run_dir) if same else None
 
 
 def _results(run_dir: Path) -> dict[str, Any]:

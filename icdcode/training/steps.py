@@ -30,7 +30,8 @@ class Steps:
         strategy: tf.distribute.Strategy,
         label_weights: np.ndarray,
     ) -> None:
-        network, self.untrained = built
+        network, self.untrained = built.network, built.untrained
+        self.loss = built.loss or data.architecture.loss
         self.network, self.data, self.strategy = network, data, strategy
         self.label_weights = label_weights.astype(np.float32)
         settings, architecture = data.settings, data.architecture
@@ -108,7 +109,7 @@ class Steps:
     def _gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[Any]]:
         with tf.GradientTape() as tape:
             outputs = apply(self.network, batch, training=True)
-            losses = self.data.architecture.loss(outputs, batch, tf.constant(self.label_weights))
+            losses = self.loss(outputs, batch, tf.constant(self.label_weights))
             loss = tf.reduce_sum(losses) * batch["counts"]
             mean = loss / batch["size"]
         return loss, tape.gradient(mean, self.weights)

@@ -14,14 +14,11 @@ from icdcode.records.build import prepare
 from icdcode.training.data import RunData
 
 
-@pytest.mark.parametrize("model", ["logistic", "sparse_linear", "kim_cnn", "ha_gru"])
-def test_it_learns(trained_run, model):
-    run_dir = trained_run(model)
-    metrics = json.loads((run_dir / "metrics.json").read_text())
-    if losses := [epoch["loss"] for epoch in metrics["history"]]:
-        assert min(losses) < 0.95 * losses[0]
-    else:
-        assert metrics["test"]["macro_auroc"] > 0.65
+@pytest.mark.parametrize("model", [name for name in MODELS if name != "evidence_cnn"])
+def test_it_learns_more_than_its_biases(trained_run, model):
+    """Biases alone give every note the same scores, and so each label an AUROC of one half."""
+    metrics = json.loads((trained_run(model) / "metrics.json").read_text())
+    assert metrics["test"]["macro_auroc"] > 0.65
 
 
 @pytest.mark.parametrize("model", ["logistic", "sparse_linear"])

@@ -35,3 +35,23 @@ def test_the_better_penalty_is_fitted_to_every_label_and_calibrated(monkeypatch)
     probabilities = expit(fit.margins(DEV.features))
     assert np.mean((probabilities > 0.5) == GOLD[1::2]) > 0.85
     np.testing.assert_allclose(probabilities.mean(), GOLD[1::2].mean(), atol=1e-3)
+
+
+def test_a_large_corpus_is_fitted_on_samples_and_ranks_as_the_whole_would(monkeypatch):
+    random = np.random.default_rng(0)
+    features = sparse.random_array((3000, 200), density=0.1, rng=random, format="csr")
+    gold = sparse.csc_array((features[:, :2] @ np.ones(2) > 0.9)[:, None])
+    estimator, sizes = LinearSVC(penalty="l1", dual=False, random_state=0), []
+    whole = one_vs_rest.fit_each(estimator, features, gold, 200)
+
+    def spy(features, *arguments, **keywords):
+        sizes.append(features.shape[0])
+        return LinearSVC.fit(estimator, features, *arguments, **keywords)
+
+    monkeypatch.setattr(one_vs_rest, "MOST_ENTRIES", features.nnz // 5)
+    monkeypatch.setattr(estimator, "fit", spy)
+    sampled = one_vs_rest.fit_each(estimator, features, gold, 200)
+    assert max(sizes) <= 600
+    assigned = [fit.margins(features) > 0 for fit in (whole, sampled)]
+    assert assigned[0].sum() > 50
+    assert (assigned[0] != assigned[1]).sum() <= 0.1 * assigned[0].sum()

@@ -8,6 +8,7 @@ from icdcode.corpus.source import Source, Task
 from icdcode.records.build import prepare
 from icdcode.storage.errors import InputError
 from icdcode.training import folds
+from icdcode.training.spread import HEADLINES
 
 LOGISTIC = Hyperparameters(model="logistic", embedding="cbow", embedding_dim=8)
 
@@ -25,7 +26,7 @@ def partitions(monkeypatch):
     def train_run(dataset, partition, hyper, run_dir):
         seen.append(partition)
         n = int(run_dir.name[-2:])
-        figures = dict.fromkeys(folds.HEADLINES, n / 10) | {"intervals": {"micro_f1": [0, 1]}}
+        figures = dict.fromkeys(HEADLINES, n / 10) | {"intervals": {"micro_f1": [0, 1]}}
         figures["macro_auroc"] = None if n == 1 else n / 10
         return {
             "dev": figures,
