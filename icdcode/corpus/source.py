@@ -160,6 +160,12 @@ class Task(Options):
     )
     dev_share: float = option(0.1, "Share for validation, if none is marked.", low=0.01, high=0.5)
     test_share: float = option(0.1, "Share for testing, if no split is given.", low=0, high=0.5)
+    split_method: str = option(
+        "stable",
+        "A stable split keeps each patient's place as notes arrive; a stratified one spreads rare "
+        "labels evenly.",
+        choices=["stable", "stratified"],
+    )
     split_seed: int = option(0, "Seed of the split; --seed does not move it.", low=0, high=2**31)
 
     def __post_init__(self) -> None:
