@@ -60,8 +60,8 @@ def main(
     import_tensorflow()
     import tensorflow as tf
 
-    from icdcode.metrics.thresholds import choose_threshold
     from icdcode.training import fitting
+    from icdcode.training.checks import Checker
     from icdcode.training.data import RunData
     from icdcode.training.steps import Steps
 
@@ -87,9 +87,9 @@ def main(
         figures |= {"rate": len(whole.train) / figures["build"], "start": 0}
     private.make_folder(run_dir / run_folder.PROGRESS)
     finished = fitting.finish(built, data)
-    fitting.save_model(
-        run_dir, finished, built.untrained, data, choose_threshold(finished.held_out), {}
-    )
+    labels = [*data.labels, *built.untrained]
+    settled = Checker(data, finished.network, labels).settle(finished)
+    fitting.save_model(run_dir, finished, built.untrained, data, settled, {})
     print(json.dumps(figures))
 
 

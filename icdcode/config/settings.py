@@ -53,6 +53,12 @@ class Hyperparameters(Options):
     code_set: str | None = option(
         None, "A folder or zip of the CDC's ICD-10-CM files for another year, which the run keeps."
     )
+    rules: str | None = option(
+        None,
+        "The checks on the set of codes: those that the corpus keeps to (auto, the default), all,"
+        " or none.",
+        choices=["auto", "official", "none"],
+    )
     max_tokens: int = option(0, "Cuts training notes to this many tokens; 0 cuts none.", low=0)
     target_precision: float | None = option(
         None, "Sets the threshold for this precision, in place of the best F1.", low=0.01, high=1
@@ -61,7 +67,7 @@ class Hyperparameters(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        usable = {"target_precision", "code_set", *MODELS[self.model].defaults}
+        usable = {"target_precision", "code_set", "rules", *MODELS[self.model].defaults}
         for field in dataclasses.fields(self):
             given = field.default is None and getattr(self, field.name) is not None
             if given and field.name not in usable:

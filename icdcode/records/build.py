@@ -121,6 +121,7 @@ def _write(
     targets = selection.targets
     index = {"indices": targets.indices, "indptr": targets.indptr, "lengths": tally.lengths}
     index |= {"patients": selection.patients, "split": selection.split}
+    index["first_labels"] = _first_labels(corpus, selection, task)
     spelt = np.frombuffer(" ".join(words).encode(), np.uint8)
     write_arrays(folder / INDEX, index | rule.to_arrays() | {"words": spelt}, compress=True)
     text_digest = digest_of(tally.text.hexdigest(), rule.digest, spelt.tobytes())
@@ -145,6 +146,15 @@ def _write(
         "fingerprint": digest_of(text_digest, *labelling, sorted(corpus.descriptions.items())),
     }
     write_stored(folder / MANIFEST, manifest)
+
+
+def _first_labels(corpus: Corpus, selection: Selection, task: Task) -> np.ndarray:
+    numbers = {label: number for number, label in enumerate(selection.labels)}
+    firsts = np.full(len(selection.examples), -1, np.int32)
+    for row, index in enumerate(selection.examples.tolist() if corpus.code_order != "none" else []):
+        for label in (corpus.examples[index].labels or ())[:1]:
+            firsts[row] = numbers.get(category(label) if task.level == "category" else label, -1)
+    return firsts
 
 
 def _coded(corpus: Corpus, selection: Selection, task: Task) -> Iterator["Coded"]:

@@ -33,6 +33,7 @@ class Dataset:
     chosen: int
     closed: bool  # Whether a model must keep to the chosen labels.
     targets: sparse.csr_array
+    first_labels: np.ndarray  # The label that each example lists first; -1 if order means nothing.
     patients: np.ndarray
     split: np.ndarray  # 0 train, 1 dev, 2 test
     lengths: np.ndarray
@@ -68,6 +69,7 @@ def open_dataset(folder: Path) -> Dataset:
     targets = (np.ones(len(index["indices"]), bool), index["indices"], index["indptr"])
     del stored["format_version"]
     stored |= {name: index[name] for name in ("patients", "split", "lengths")}
+    stored["first_labels"] = index.get("first_labels", np.full(len(index["split"]), -1))
     for shards in ("shards", "unlabelled_shards"):
         stored[shards] = [folder / name for name in stored[shards]]
     stored |= {

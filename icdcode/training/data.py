@@ -16,7 +16,7 @@ from scipy import sparse
 from icdcode.codes.catalogue import describe
 from icdcode.codes.label import Label
 from icdcode.corpus.splits import Partition
-from icdcode.inference.scorer import collect
+from icdcode.inference.scorer import Ranked, Wanted, collect
 from icdcode.layers.stream import Reading
 from icdcode.metrics.scored import Scored, gold_in_order
 from icdcode.models.contract import architecture
@@ -124,6 +124,11 @@ class RunData:
         scores = collect(batches, self.trained, self.trained + len(untrained))
         return self.scored(*scores, np.sort(examples), untrained)
 
+    def ranked(
+        self, network: keras.Model, examples: np.ndarray, wanted: Wanted
+    ) -> Iterator[tuple[list[np.ndarray], Ranked]]:
+        return self._passes.ranked(network, examples, self.compiled, wanted)
+
     def scored(
         self,
         probabilities: np.ndarray,
@@ -133,4 +138,6 @@ class RunData:
     ) -> Scored:
         dataset = self.dataset
         gold = gold_in_order(dataset.targets[examples], dataset.labels, [*self.labels, *untrained])
-        return Scored(probabilities, of_untrained, gold, dataset.patients[examples])
+        return Scored(
+            probabilities, of_untrained, gold, dataset.patients[examples], numbers=examples
+        )

@@ -9,7 +9,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from scipy.special import expit, logit
 
 from icdcode.codes.catalogue import code_set_date, describe
 from icdcode.codes.label import Label
@@ -20,7 +19,6 @@ from icdcode.inference import run_folder
 from icdcode.inference.model_files import save_model_files
 from icdcode.inference.run_folder import CODE_SET, MODEL, VOCABULARY, RunInfo
 from icdcode.metrics.figures import measure
-from icdcode.metrics.thresholds import choose_threshold, precision_curve
 from icdcode.models.contract import Built, Finished
 from icdcode.models.label_weights import label_weights
 from icdcode.records.dataset import Dataset
@@ -30,10 +28,9 @@ from icdcode.storage.formats import FORMAT_VERSION
 from icdcode.training import loop
 from icdcode.training.board import Board
 from icdcode.training.checkpoint import Checkpoint
+from icdcode.training.checks import Checker, Settled
 from icdcode.training.data import RunData
 from icdcode.training.steps import Steps
-
-_USUAL_THRESHOLD_NOTES = 30  # A model's usual threshold weighs as much as this many notes.
 
 _log = logging.getLogger(__name__)
 
@@ -73,10 +70,13 @@ def fit_and_save(
     finished = finish(built, data)
     seconds = earlier_seconds + time.perf_counter() - started - data.embedding_seconds
 
-    threshold = _threshold(finished, settings["target_precision"])
+    checker = Checker(data, finished.network, [*data.labels, *built.untrained])
+    settled = checker.settle(finished)
+    threshold = settled.threshold
     scores = {"dev": finished.dev}
     if len(partition.test):
         scores["test"] = data.score(finished.network, partition.test, built.untrained)
+    scores = {split: checker.check(scored, settled) for split, scored in scores.items()}
     metrics = {
         "format_version": FORMAT_VERSION,
         "model": settings["model"],
@@ -84,7 +84,11 @@ def fit_and_save(
         "synthetic": dataset.synthetic,
         "has_patients": dataset.has_patients,
         "threshold": threshold,
-        **{split: measure(scored, threshold) for split, scored in scores.items()},
+        "checks": list(settled.rules.checks),
+        **{
+            split: measure(scored, threshold, closed=dataset.closed)
+            for split, scored in scores.items()
+        },
         "history": state.history,
         "best_epoch": state.best_epoch,
         "resumed_from_epoch": resumed_from,
@@ -94,8 +98,8 @@ def fit_and_save(
         board.record(f"final_{split}", state.best_epoch, metrics[split], scored)
     board.close()
 
-    run = save_model(run_dir, finished, built.untrained, data, threshold, identity)
-    reported = scores.get("test", finished.dev)
+    run = save_model(run_dir, finished, built.untrained, data, settled, identity)
+    reported = scores.get("test", scores["dev"])
     reported.save(run_dir / run_folder.SCORES)
     counts = np.pad(data.counts, (0, len(built.untrained))).tolist()
     write_results(run_dir, metrics, reported, threshold, run.labels, run.descriptions, counts)
@@ -110,21 +114,12 @@ def finish(built: Built, data: RunData) -> Finished:
     return Finished(built.network, dev, dev)
 
 
-def _threshold(finished: Finished, target_precision: float | None) -> float:
-    """A few notes say little, so the threshold then stays near the model's usual one."""
-    threshold = choose_threshold(finished.held_out, target_precision)
-    if finished.usual_threshold is None or target_precision is not None:
-        return threshold
-    pull = _USUAL_THRESHOLD_NOTES / (_USUAL_THRESHOLD_NOTES + finished.held_out.examples)
-    return float(expit(pull * logit(finished.usual_threshold) + (1 - pull) * logit(threshold)))
-
-
 def save_model(
     run_dir: Path,
     finished: Finished,
     untrained: Sequence[Label],
     data: RunData,
-    threshold: float,
+    settled: Settled,
     identity: dict[str, Any],
 ) -> RunInfo:
     """Writes every file aside first, so that a full disk spares a model already there."""
@@ -139,12 +134,14 @@ def save_model(
         labels=labels,
         descriptions=[dataset.descriptions.get(label) or describe(label) for label in labels],
         trained=data.trained,
-        threshold=threshold,
-        precision_curve=precision_curve(finished.held_out),
+        threshold=settled.threshold,
+        precision_curve=settled.precision_curve,
         synthetic=dataset.synthetic,
         task=dataset.task,
         corpus_digest=dataset.corpus_digest,
         identity=identity,
+        checks=list(settled.rules.checks),
+        first_listed=dict(settled.rules.first_listed),
         checksums={name: private.file_digest(staging / name) for name in files},
         code_set=code_set_date(labels[0].system),
     )

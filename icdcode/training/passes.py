@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Scorer
+from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Ranked, Scorer, Wanted
 from icdcode.models.contract import Architecture
 from icdcode.records.dataset import Dataset
 from icdcode.training.batches import Batcher
@@ -39,12 +39,24 @@ class Passes:
         self, network: keras.Model, examples: np.ndarray, compiled: bool
     ) -> Iterator[np.ndarray]:
         """Batch by batch, as prediction would give them."""
+        scorer = self._scorer_of(network, compiled)
+        return map(scorer.probabilities, map(self._tokens, self._records(examples)))
+
+    def ranked(
+        self, network: keras.Model, examples: np.ndarray, compiled: bool, wanted: Wanted
+    ) -> Iterator[tuple[list[np.ndarray], Ranked]]:
+        """Each batch's tokens, and its best labels with their evidence."""
+        scorer = self._scorer_of(network, compiled)
+        for tokens in map(self._tokens, self._records(examples)):
+            yield [part.numpy() for part in tokens], scorer.rank(tokens, wanted)
+
+    def _scorer_of(self, network: keras.Model, compiled: bool) -> Scorer:
         if self._scorer is None or self._scorer.network is not network:
             self._scorer = Scorer(network, self.architecture, self.words, self.reading)
             self._scorer.fast_from_tokens = math.inf
         if compiled:
             self._scorer.tabulate()
-        return map(self._scorer.probabilities, map(self._tokens, self._records(examples)))
+        return self._scorer
 
     def _records(self, examples: np.ndarray) -> tf.data.Dataset:
         length = self.dataset.lengths[examples].mean() + self.reading.gap + 16
