@@ -46,9 +46,10 @@ def test_codes_and_their_evidence_come_best_first_and_quote_the_note(run_dir):
     for text, prediction in zip(texts, model.predict(texts, top_k=2), strict=True):
         values = list(probabilities(prediction).values())
         assert values == sorted(values, reverse=True)
-        assert len(values) == max(2, sum(value >= model.run.threshold for value in values))
+        assert all(code["assigned"] or code["withheld"] for code in prediction["codes"][2:])
         for code in prediction["codes"]:
-            assert code["assigned"] == (code["probability"] >= model.run.threshold)
+            reaches = code["probability"] >= model.run.threshold
+            assert code["assigned"] == bool((reaches and not code["withheld"]) or code["added"])
             assert code["evidence"] or not code["assigned"]
             weights = [span["weight"] for span in code["evidence"]]
             assert weights == sorted(weights, reverse=True)
