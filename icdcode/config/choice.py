@@ -44,7 +44,5 @@ class ModelChoice(Options):
                     f"--{name} cannot change a trained model. Give it to icdcode.train, or leave "
                     "out --run_dir to use the built-in model."
                 )
-        if not self.run_dir:
-            raise InputError("Give --run_dir, the folder that icdcode.train wrote.")
         if self.threshold is not None and self.target_precision is not None:
             raise InputError("Give --threshold or --target_precision, not both.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from icdcode.config.choice import ModelChoice
 from icdcode.config.quiet import import_tensorflow
+from icdcode.inference.builtin import resolved
 from icdcode.inference.run_folder import RunInfo, read_run
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def load(
 
 
 def load_coder(use: ModelChoice) -> "Coder":
+    use = resolved(use)
     run = read_run(use.run_dir)
     threshold = use.threshold or run.threshold
     if use.target_precision is not None:

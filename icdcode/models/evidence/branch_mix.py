@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+UNCHANGED = (1.0, 0.0)
+
 
 @keras.saving.register_keras_serializable("icdcode")
 class BranchMix(keras.layers.Layer):
@@ -13,10 +15,11 @@ class BranchMix(keras.layers.Layer):
 
     The weights are set on held-out notes, since y is overconfident on those that trained it.
 
-    Inputs: the `pooling` state of `HitAttention`, and y. Output: (batch, labels).
+    Inputs: the `pooling` state of `HitAttention`, and y if there is a convolution.
+    Output: (batch, labels).
     """
 
-    def build(self, hits_shape: Any, convolution_shape: Any) -> None:
+    def build(self, hits_shape: Any, convolution_shape: Any = (0,)) -> None:
         self.count = convolution_shape[-1]
         self.floor, self.shift, self.frequent, self.rare = (
             self.add_weight((size,), "zeros", trainable=False, name=name)
@@ -27,15 +30,16 @@ class BranchMix(keras.layers.Layer):
                 ("rare", 2),  # α′, γ′
             ]
         )
+        self.rare.assign(UNCHANGED)
 
-    def call(self, hits: tf.Tensor, convolution: tf.Tensor) -> tf.Tensor:
+    def call(self, hits: tf.Tensor, convolution: tf.Tensor | None = None) -> tf.Tensor:
         highest = tf.maximum(hits[:, 0], self.floor)
         total = hits[:, 1] * tf.exp(hits[:, 0] - highest) + tf.exp(self.floor - highest)
         lexicon, count = highest + tf.math.log(total), self.count
         alpha, beta, gamma = tf.unstack(self.frequent.value)
-        frequent = alpha * lexicon[:, :count] + beta * convolution + gamma
+        frequent = alpha * lexicon[:, :count] + beta * (convolution if count else 0.0) + gamma
         rare = self.rare[0] * lexicon[:, count:] + self.rare[1]
         return tf.concat([frequent, rare], axis=1) + self.shift
 
-    def compute_output_shape(self, hits_shape: Any, convolution_shape: Any) -> Any:
+    def compute_output_shape(self, hits_shape: Any, convolution_shape: Any = None) -> Any:
         return (hits_shape[0], hits_shape[-1])

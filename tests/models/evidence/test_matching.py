@@ -3,8 +3,10 @@ import pytest
 import tensorflow as tf
 
 from icdcode.models.evidence.lexicon import matching
-from icdcode.models.evidence.lexicon.matching import REACH, WIDTH, Words
+from icdcode.models.evidence.lexicon.matching import WIDTH
+from icdcode.models.evidence.lexicon.words import Words
 
+REACH = 8
 PAIN, ABDOMEN, ACUTE, FILLER = 4, 5, 6, 7
 
 # One term, anchored on its two heavier concepts.
@@ -21,8 +23,8 @@ def match(*sentences):
     concepts = np.array([[c, 0] for words in sentences for c in words], np.int32).reshape(-1, 2)
     sentence = np.repeat(np.arange(len(sentences)), [len(words) for words in sentences])
     sentence = tf.constant(sentence, tf.int32)
-    words = Words(tf.range(len(concepts)), tf.constant(concepts), sentence, sentence, sentence, 0)
-    return matching.match(TABLES, words)
+    words = Words(tf.range(len(concepts)), tf.constant(concepts), *[sentence] * 10)
+    return matching.match(TABLES, words, REACH)
 
 
 def test_a_term_is_found_once_in_any_order_and_with_gaps():

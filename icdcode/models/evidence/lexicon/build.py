@@ -1,208 +1,206 @@
-"""Counts how each term fares in the labelled notes, and lays the lexicon out as tables."""
+"""Builds a lexicon: gathers its terms, counts them in the labelled notes, and lays out tables."""
 
-import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
-from scipy import sparse
 
-from icdcode.codes.catalogue import chapter, is_symptom
-from icdcode.codes.label import Label, category
-from icdcode.layers.stream import CHUNK
-from icdcode.models.contract import TrainingData
-from icdcode.models.evidence.lexicon import descriptions, matching
-from icdcode.models.evidence.lexicon.concepts import glossary
-from icdcode.models.evidence.lexicon.matching import WHOLE, WIDTH
-from icdcode.models.evidence.lexicon.sample import Sample, incidence, read_sample
-from icdcode.models.evidence.lexicon.terms import WEIGHT, Terms, gather_terms, lookup
+from icdcode.codes import history
+from icdcode.codes.catalogue import catalogue
+from icdcode.codes.label import CM, Label, category
+from icdcode.models.evidence.lexicon import columns, counting, hits, walk
+from icdcode.models.evidence.lexicon.counting import MATCHES, OUTCOMES
+from icdcode.models.evidence.lexicon.language import read_texts
+from icdcode.models.evidence.lexicon.matching import WHOLE
+from icdcode.models.evidence.lexicon.phrases import incidence
+from icdcode.models.evidence.lexicon.sample import Sample
+from icdcode.models.evidence.lexicon.sources import INDEX, NAMES, Scope
+from icdcode.models.evidence.lexicon.terms import WEIGHT, Terms, gather_terms
+from icdcode.models.evidence.lexicon.tree import Tree, build_tree
+from icdcode.text.names import FAMILY, HISTORICAL, PRESENT
+from icdcode.text.vocabulary import Vocabulary
 
-Lexicon = dict[str, np.ndarray]
+Tables = dict[str, np.ndarray]
 
-# The coverage from which a term is a hit. Mined terms must be whole.
-_NAME_OF_TRAINED, _NAME_OF_UNTRAINED, _GOLD_EVIDENCE, _NEVER = 0.4, 0.55, 0.6, 2.0
-_LEAST_PRECISION = 0.02  # A term that proves worse is not looked for.
-
-# Notes are counted by how well the term matched, and by what the note's coder gave.
-_PARTLY, _WHOLLY, _TIGHTLY = range(3)
-_NOTES, _LABEL, _CATEGORY, _OVERLAPS, _COINCIDES = range(5)
-
-_log = logging.getLogger(__name__)
+_NEVER = 2.0  # A coverage that no hit has.
 
 
-def build_lexicon(data: TrainingData) -> tuple[Lexicon, list[Label]]:
-    """The lexicon in all its views, and the untrained labels that it can reach."""
-    dataset, trained = data.dataset, data.trained
-    words = glossary(data.encode)
-    sample = read_sample(data, words)
-    _log.info("Building the lexicon from %d examples", len(sample.examples))
-    open_to = set(data.labels)
-    if not dataset.closed:
-        open_to = descriptions.suggestible(data.labels, dataset.task["level"])
-    labels = [*data.labels, *sorted(open_to - set(data.labels))]
-    terms = gather_terms(data, sample, words, labels)
+class Lexicon(NamedTuple):
+    """Tables named `term_…` have a row for each term, and `view_…` one for each view and term."""
 
-    categories = np.unique([" ".join(category(x)) for x in labels], return_inverse=True)[1]
+    tables: Tables
+    columns: dict[str, list[str]]  # The names of the features in each table that holds some.
+    untrained: Sequence[Label]  # The labels past the trained ones that it can reach.
+    overruled: Sequence[int]  # Statuses that its corpus codes, though the guidelines do not.
+
+
+def build_lexicon(
+    scope: Scope, vocabulary: Vocabulary, language: Tables, sample: Sample
+) -> Lexicon:
+    labels, constants = scope.labels, scope.constants
+
+    def read(texts: Sequence[str]) -> tuple:
+        return read_texts(vocabulary, language, texts)
+
+    label_of = _labels_of_billable_codes(scope) if constants.index else {}
+    tree = build_tree(read, label_of, len(labels)) if label_of else None
+    terms = gather_terms(scope, sample, read, tree)
+
+    heads: dict[Label, int] = {}
+    categories = np.array([heads.setdefault(category(x), len(heads)) for x in labels], np.int32)
     targets = sample.targets.copy()
     targets.resize(len(sample.examples), len(labels))
-    kin = targets @ incidence(np.arange(len(labels)), categories, (len(labels), len(labels)))
-    frequency = (sample.views @ targets)[:, terms.label]
-    kin_frequency = (sample.views @ (kin > 0))[:, categories[terms.label]]
+    kin = targets @ incidence(np.arange(len(labels)), categories, (len(labels), len(heads))) > 0
+    frequency = sample.views @ targets
+    # A node of the tree is no label, so it has no notes.
+    of_term = np.pad(frequency, [(0, 0), (0, 1)])[:, np.minimum(terms.node, len(labels))]
 
-    # A trained label looks untrained to a view that lacks its notes, and must then act like one.
-    reachable = np.array([label in open_to for label in labels])
-    is_name = terms.name_kinds.any(axis=1)
-    least = np.select(
-        [
-            is_name & (frequency > 0),
-            is_name & reachable[terms.label],
-            terms.marked > 0,
-            terms.votes > 0,
-        ],
-        [_NAME_OF_TRAINED, _NAME_OF_UNTRAINED, _GOLD_EVIDENCE, WHOLE],
-        _NEVER,
-    ).astype(np.float32)
-    lexicon = words | {
+    least = _least_coverage(scope, terms, of_term)
+    tables = language | _tree_tables(tree, terms) | _history_tables(scope)
+    tables |= {
         "concepts": terms.hashes,
         "concept_facts": terms.facts,
-        "term_label": terms.label,
+        "label_category": categories,
+        "term_label": terms.node,
         "term_concepts": terms.concepts,
         "term_stems": terms.stems,
-        "view_least": least,
+        "term_status": terms.status,
+        "term_public": terms.of_kind(*INDEX).astype(np.int32),
+        "view_least": least.min(axis=0, keepdims=True),
+        "example_views": np.zeros(1, np.int32),
     }
-    counts = _count(data, sample, _indexed(lexicon), targets, kin, categories)
+    counts = counting.count(sample, _indexed(tables), targets, kin, constants.reach)
 
-    fixed = _fixed_features(terms, labels, data)
-    features = []
+    records, total = [], counts.by_fold.sum(axis=0)
     for view in range(len(least)):
-        seen = (counts.sum(axis=0) - counts[view]).astype(np.float32)
-        poor = seen[..., _LABEL] + 0.3 <= _LEAST_PRECISION * (seen[..., _NOTES] + 1)
-        least[view, poor[:, _PARTLY]] = np.maximum(least[view, poor[:, _PARTLY]], WHOLE)
-        least[view, poor[:, _WHOLLY]] = _NEVER
-        learnt = _learnt_features(seen, terms, view, frequency[view], kin_frequency[view])
-        features.append(np.concatenate([learnt, fixed], axis=1, dtype=np.float16))
+        seen = (total - counts.by_fold[view]).astype(np.float32)
+        _drop_poor_terms(least[view], seen, constants.least_precision)
+        record = columns.term_record(seen, terms, view, of_term[view])
+        records.append(columns.stacked(record))
+    stored = {
+        "term_features": columns.term_facts(terms),
+        "label_features": columns.label_facts(labels, scope.descriptions),
+        "label_views": columns.label_record(frequency, (sample.views @ kin)[:, categories]),
+    }
+    tables |= {name: columns.stacked(own) for name, own in stored.items()}
+    views = np.zeros(sample.examples.max(initial=-1) + 3, np.int32)  # From example -1.
+    views[sample.examples + 1] = sample.folds
+    tables |= {"view_least": least, "view_features": np.stack(records), "example_views": views}
 
-    used = np.union1d(np.arange(trained), terms.label)
-    lexicon["term_label"] = np.searchsorted(used, terms.label).astype(np.int32)
-    lexicon["view_features"] = np.stack(features)
-    lexicon["example_views"] = np.zeros(len(dataset.lengths) + 1, np.int32)  # From example -1.
-    lexicon["example_views"][sample.examples + 1] = sample.folds
-    return _indexed(_pruned(lexicon)), [labels[number] for number in used[trained:]]
-
-
-def for_new_notes(lexicon: Lexicon) -> Lexicon:
-    """Only the view that has learnt from every note."""
-    first = {name: lexicon[name][:1] for name in ("view_least", "view_features", "example_views")}
-    return _indexed(_pruned(lexicon | first))
-
-
-def _pruned(lexicon: Lexicon) -> Lexicon:
-    kept = lexicon["view_least"].min(axis=0) < _NEVER
-    return (
-        lexicon
-        | {name: table[kept] for name, table in lexicon.items() if name.startswith("term_")}
-        | {name: table[:, kept] for name, table in lexicon.items() if name.startswith("view_")}
+    tables, reached = _without_unreachable_labels(_pruned(tables), scope)
+    return Lexicon(
+        _indexed(tables),
+        {name: list(own) for name, own in (stored | {"view_features": record}).items()},
+        [labels[number] for number in reached[scope.trained :]],
+        counting.overruled(counts.by_status, constants),
     )
 
 
-def _indexed(lexicon: Lexicon) -> Lexicon:
+def for_new_notes(tables: Tables) -> Tables:
+    """Only the view that has learnt from every note."""
+    by_view = ("view_least", "view_features", "label_views", "example_views")
+    return _indexed(_pruned(tables | {name: tables[name][:1] for name in by_view}))
+
+
+def _labels_of_billable_codes(scope: Scope) -> dict[str, int]:
+    own = {label.code: number for label, number in scope.numbers().items() if label.system == CM}
+    size = 3 if scope.by_category else None
+    return {code: own[code[:size]] for code in catalogue(CM) if code[:size] in own} if own else {}
+
+
+def _least_coverage(scope: Scope, terms: Terms, frequency: np.ndarray) -> np.ndarray:
+    """(views, terms). To a view that lacks its notes, a trained label is an untrained one."""
+    constants, is_name = scope.constants, terms.of_kind(*NAMES)
+    suggestible = np.array([*(label in scope.suggestible for label in scope.labels), True])
+    suggestible = suggestible[np.minimum(terms.node, len(scope.labels))]
+    cases = [
+        (is_name & (frequency > 0), constants.trained_share),
+        (is_name & suggestible, constants.untrained_share),
+        (terms.support["marked"] > 0, constants.marked_share),
+        (terms.of_kind("entry", "inclusion"), constants.entry_share),
+        (terms.of_kind("phrase", "own") | (terms.support["mined"] > 0), WHOLE),
+    ]
+    return np.select(*zip(*cases, strict=True), _NEVER).astype(np.float32)
+
+
+def _drop_poor_terms(least: np.ndarray, seen: np.ndarray, precision: float) -> None:
+    """A term whose partial hits are seldom right must be whole. If those fail too, it goes."""
+    notes, right = (seen[..., OUTCOMES.index(name)] for name in ("notes", "label"))
+    poor = dict(zip(MATCHES, (right + 0.3 <= precision * (notes + 1)).T, strict=True))
+    least[poor["partly"]] = np.maximum(least[poor["partly"]], WHOLE)
+    least[poor["wholly"] & poor["affirmed"]] = _NEVER
+
+
+def _tree_tables(tree: Tree | None, terms: Terms) -> Tables:
+    if not tree:
+        return {}
+    words, sides = (
+        np.searchsorted(terms.hashes, tree.tables[name]).astype(np.int32)
+        for name in ("option_words", "side_concepts")
+    )
+    return tree.tables | {
+        "option_words": words * walk.KINDS + tree.option_kinds,
+        "side_concepts": sides,
+    }
+
+
+def _history_tables(scope: Scope) -> Tables:
+    """For each label: its personal and family history labels, and the status that it states."""
+    if not scope.constants.context:
+        return {}
+    numbers = {x.code: number for x, number in scope.numbers().items() if x.system == CM}
+    size = 3 if scope.by_category else None
+    listed = history.history_table().values() if numbers else []
+    states = {found.personal[:size]: HISTORICAL for found in listed}
+    states |= {found.family[:size]: FAMILY for found in listed}
+    table = np.tile(np.int32([hits.CHRONIC, -1, PRESENT]), (len(scope.labels), 1))
+    for code, number in numbers.items():
+        personal, family = history.history(code)
+        past = numbers.get(personal[:size], hits.PASSING) if personal else hits.CHRONIC
+        table[number] = past, numbers.get(family[:size], -1), states.get(code, PRESENT)
+    return {"label_history": table}
+
+
+def _without_unreachable_labels(tables: Tables, scope: Scope) -> tuple[Tables, np.ndarray]:
+    """Renumbers the nodes, and returns the old numbers of the labels that stay."""
+    labels = len(scope.labels)
+    pointers = {name: tables[name] for name in ("term_label", "option_node") if name in tables}
+    targets = np.concatenate([np.arange(scope.trained), *pointers.values()])
+    if "label_history" in tables:
+        pointers["label_history"] = tables["label_history"][:, :2]
+        targets = np.append(targets, pointers["label_history"])
+    kept = np.ones(max(labels, len(tables.get("node_options", ()))), bool)
+    kept[:labels] = np.isin(np.arange(labels), targets)
+    number = (np.cumsum(kept) - 1).astype(np.int32)
+    for nodes in pointers.values():
+        nodes[nodes >= 0] = number[nodes[nodes >= 0]]
+    for name in ("label_category", "label_features", "label_history", "node_options"):
+        if name in tables:
+            tables[name] = tables[name][kept[: len(tables[name])]]
+    tables["label_views"] = tables["label_views"][:, kept[:labels]]
+    return tables, np.flatnonzero(kept[:labels])
+
+
+def _pruned(tables: Tables) -> Tables:
+    kept = tables["view_least"].min(axis=0) < _NEVER
+    return (
+        tables
+        | {name: table[kept] for name, table in tables.items() if name.startswith("term_")}
+        | {name: table[:, kept] for name, table in tables.items() if name.startswith("view_")}
+    )
+
+
+def _indexed(tables: Tables) -> Tables:
     """Lists each term under its heaviest concepts, until the rest could not make a hit."""
-    concepts, least = lexicon["term_concepts"], lexicon["view_least"].min(axis=0)
-    weights = lexicon["concept_facts"][concepts, WEIGHT]
+    concepts, least = tables["term_concepts"], tables["view_least"].min(axis=0)
+    weights = tables["concept_facts"][concepts, WEIGHT]
     shares = weights / weights.sum(axis=1, keepdims=True)
     anchors = np.flatnonzero(np.cumsum(shares[:, ::-1], axis=1)[:, ::-1] >= least[:, None])
     anchors = anchors[np.argsort(concepts.ravel()[anchors], kind="stable")]
-    starts = np.searchsorted(concepts.ravel()[anchors], np.arange(len(lexicon["concepts"]) + 1))
-    return lexicon | {
+    starts = np.searchsorted(concepts.ravel()[anchors], np.arange(len(tables["concepts"]) + 1))
+    return tables | {
         "term_shares": shares,
         "term_least": least,
         "anchors": anchors.astype(np.int32),
         "anchor_starts": starts.astype(np.int32),
     }
-
-
-def _count(
-    data: TrainingData,
-    sample: Sample,
-    lexicon: Lexicon,
-    targets: sparse.csr_array,
-    kin: sparse.csr_array,
-    categories: np.ndarray,
-) -> np.ndarray:
-    """Examples by fold, term, kind of match and outcome."""
-    tables = {name: tf.constant(table) for name, table in lexicon.items()}
-    size = len(lexicon["term_label"])
-    counts = np.zeros((sample.folds.max() + 1, size, 3, 5), np.int32)
-    for batch in data.batches(sample.examples):
-        words = matching.content_words(tables, batch)
-        hits = matching.match(tables, words)
-        extent = matching.extent(tables, words, hits)
-        term, place = hits.term.numpy(), words.place.numpy()
-        label, first, last = lexicon["term_label"][term], place[extent.first], place[extent.last]
-        example = np.searchsorted(sample.examples, batch["examples"])[
-            batch["owner"][first // CHUNK]
-        ]
-        right, always = lookup(targets, example, label), np.ones(len(term), bool)
-        overlap = np.zeros(len(term), np.float32)
-        overlap[right] = matching.overlap(
-            label[right], first[right], last[right], batch["evidence"]
-        )
-        matches = [always, hits.coverage.numpy() >= WHOLE, extent.tight.numpy()]
-        outcomes = [
-            always,
-            right,
-            lookup(kin, example, categories[label]),
-            overlap > 0,
-            overlap == 1,
-        ]
-
-        pairs, pair = np.unique(example * size + term, return_inverse=True)
-        seen = np.zeros((len(pairs), 3, 5), np.int32)
-        hit, *cell = np.nonzero(np.stack(matches, 1)[:, :, None] & np.stack(outcomes, 1)[:, None])
-        seen[pair[hit], *cell] = 1
-        np.add.at(counts, (sample.folds[pairs // size], pairs % size), seen)
-    return counts
-
-
-def _learnt_features(
-    seen: np.ndarray, terms: Terms, view: int, frequency: np.ndarray, kin_frequency: np.ndarray
-) -> np.ndarray:
-    notes, right = seen[..., _NOTES], seen[..., _LABEL]
-    marked, votes, tight = terms.marked[view], terms.votes[view], notes[:, _TIGHTLY] + 1
-    precisions = (seen[..., _LABEL:] + 0.1) / (notes[..., None] + 1)
-    amounts = np.column_stack(
-        [notes, right, notes - right, marked, votes, frequency, kin_frequency]
-    )
-    return np.column_stack(
-        [
-            np.log1p(amounts),
-            precisions.reshape(len(seen), 3 * 4),
-            right / (frequency[:, None] + 1),
-            marked / tight,
-            votes / tight,
-            marked > 0,
-            frequency == 0,
-        ]
-    )
-
-
-def _fixed_features(terms: Terms, labels: Sequence[Label], data: TrainingData) -> np.ndarray:
-    own, weights = data.dataset.descriptions, terms.weights
-    facts = np.array([_label_facts(label, descriptions.title(label, own)) for label in labels])
-    mass = weights.sum(axis=1)
-    named = (terms.named * weights).sum(axis=1) / mass
-    size = (weights > 0).sum(axis=1) / WIDTH
-    return np.column_stack([facts[terms.label], terms.name_kinds, named, mass, size])
-
-
-def _label_facts(label: Label, title: str) -> list[float]:
-    """Coders favour some kinds of code, and keep others for a setting that a name leaves unsaid."""
-    part = chapter(label).lower()
-    return [
-        *(word in title for word in ("unspecified", "other", "without")),
-        min(len(label.code), 8) / 8,
-        is_symptom(label),
-        "injury" in part or "external" in part,
-        "pregnancy" in part or "perinatal" in part,
-        "factors" in part,
-    ]

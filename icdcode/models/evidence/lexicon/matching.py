@@ -1,39 +1,24 @@
 """Finds a lexicon's terms in a stream, in TensorFlow ops.
 
 A term is a set of up to WIDTH concepts, heaviest first, that points to one label. It is found
-where enough of its weight lies within REACH content words of one of its anchors, in any order and
+where enough of its weight lies within `reach` content words of one of its anchors, in any order and
 in one sentence. So "dolor intenso en el abdomen" matches "abdominal pain".
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from icdcode.layers.stream import Tensors
-from icdcode.models.evidence.lexicon.concepts import FUNCTION_WORD, NONE, concepts_of, find
+from icdcode.models.evidence.lexicon.ops import Tables, indices, keep
+from icdcode.models.evidence.lexicon.words import Words
 
-WIDTH, REACH = 6, 8
+WIDTH = 6
 WHOLE = 0.999  # A coverage that only a term with all its words has.
 
-_STEPS = sorted(range(-REACH, REACH + 1), key=abs)  # Nearest first.
 _SENTENCE = 20_000_003  # More than there are concepts, so near sentences share no key.
 _SLOTS = 1 << 19
 BLOCK = 1 << 20  # Candidates held at once, however long the note.
-MOST_HITS = 1_500_000  # The fullest are kept. Only a vast list of diagnoses has more.
-
-Tables = Mapping[str, Any]
-
-
-class Words(NamedTuple):
-    """A stream without its padding and function words."""
-
-    place: tf.Tensor  # In the flattened stream.
-    concepts: tf.Tensor  # (words, 2), as indices into the lexicon's.
-    stems: tf.Tensor  # The low half of each hash.
-    clause: tf.Tensor
-    sentence: tf.Tensor
-    note: tf.Tensor
+MOST_HITS = 300_000  # The fullest are kept. Only a vast list of diagnoses has more.
 
 
 class Hits(NamedTuple):
@@ -45,22 +30,7 @@ class Hits(NamedTuple):
     coverage: tf.Tensor  # The share of the term's weight that was found.
 
 
-def content_words(tables: Tables, batch: Tensors) -> Words:
-    stems, roots, breaks = (tf.reshape(batch[name], [-1]) for name in ("stems", "roots", "breaks"))
-    distinct, index = tf.unique(stems)
-    roots = tf.math.unsorted_segment_max(roots, index, tf.size(distinct))
-    hashes = tf.reshape(concepts_of(tables, distinct, roots), [-1])
-    numbers, known = find(tables["concepts"], hashes)
-    concepts = tf.gather(tf.reshape(tf.where(known, numbers, NONE), (-1, 2)), index)
-    padding = stems == 0
-    place = indices(~padding & (concepts[:, 0] != FUNCTION_WORD))
-    ends = [breaks > 0, breaks > 1, padding]
-    counters = [tf.cumsum(tf.cast(end, tf.int32), exclusive=True) for end in ends]
-    columns = (concepts, tf.cast(stems, tf.int32), *counters)
-    return Words(place, *(tf.gather(column, place) for column in columns))
-
-
-def match(tables: Tables, words: Words) -> Hits:
+def match(tables: Tables, words: Words, reach: int) -> Hits:
     """Every place where a term reaches its `least` coverage."""
     concepts = tf.reshape(words.concepts, [-1])
     starts, stops = (tf.gather(tables["anchor_starts"], concepts + end) for end in (0, 1))
@@ -76,7 +46,7 @@ def match(tables: Tables, words: Words) -> Hits:
         slot = tf.searchsorted(ends, numbers, "right")
         listed = tf.gather(stops, slot) - tf.cast(tf.gather(ends, slot) - numbers, tf.int32)
         anchor = tf.gather(tables["anchors"], listed)
-        return _verify(tables, base, keys, present, slot // 2, anchor)
+        return _verify(tables, base, keys, present, slot // 2, anchor, reach)
 
     def extend(first: tf.Tensor, hits: Hits) -> tuple[tf.Tensor, Hits]:
         hits = tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), hits, block(first))
@@ -101,6 +71,7 @@ def _verify(
     present: tf.Tensor,
     word: tf.Tensor,
     anchor: tf.Tensor,
+    reach: int,
 ) -> Hits:
     """Those candidates that are hits. An anchor is a term's number times WIDTH, plus a column."""
     term = anchor // WIDTH
@@ -112,15 +83,16 @@ def _verify(
         _total(bound) >= least, word, anchor, term, wanted, bound, least
     )
 
+    steps = sorted(range(-reach, reach + 1), key=abs)  # Nearest first.
     sought = indices(tf.reshape(bound > 0, [-1]))
-    window = tf.gather(word, sought // WIDTH)[:, None] + tf.constant(_STEPS) + REACH
-    near = tf.gather(tf.pad(keys, [[REACH, REACH], [0, 0]]), window)
-    same = tf.reshape(near, (-1, 2 * len(_STEPS))) == tf.gather(tf.reshape(wanted, (-1, 1)), sought)
-    nearness = tf.repeat(tf.range(len(_STEPS), 0, -1), 2)
+    window = tf.gather(word, sought // WIDTH)[:, None] + tf.constant(steps) + reach
+    near = tf.gather(tf.pad(keys, [[reach, reach], [0, 0]]), window)
+    same = tf.reshape(near, (-1, 2 * len(steps))) == tf.gather(tf.reshape(wanted, (-1, 1)), sought)
+    nearness = tf.repeat(tf.range(len(steps), 0, -1), 2)
     nearest = tf.reduce_max(tf.cast(same, tf.int32) * nearness, axis=1)
     nearest = tf.reshape(tf.scatter_nd(sought[:, None], nearest, [tf.size(bound)]), (-1, WIDTH))
     found = tf.cast(nearest > 0, tf.float32)
-    at = word[:, None] + tf.gather([0, *_STEPS[::-1]], nearest)
+    at = word[:, None] + tf.gather([0, *steps[::-1]], nearest)
     coverage = _total(found * bound)
     # Of a term's several anchors, the heaviest that is there reports the hit.
     earlier = _total(found * tf.sequence_mask(anchor % WIDTH, WIDTH, tf.float32))
@@ -140,7 +112,8 @@ class Extent(NamedTuple):
 def extent(tables: Tables, words: Words, hits: Hits) -> Extent:
     first, last = tf.reduce_min(hits.words, axis=1), tf.reduce_max(hits.words, axis=1)
     gaps = tf.maximum(tf.cast(last - first + 1, tf.float32) - _total(hits.found), 0.0)
-    same = tf.gather(words.stems, hits.words) == tf.gather(tables["term_stems"], hits.term)
+    stems = tf.cast(tf.gather(words.stems, hits.words), tf.int32)  # The low half of each hash.
+    same = stems == tf.gather(tables["term_stems"], hits.term)
     literal = _total(tf.where(same, tf.gather(tables["term_shares"], hits.term), 0.0))
     return Extent(first, last, gaps, literal, (literal >= WHOLE) & (gaps <= 1))
 
@@ -160,15 +133,6 @@ def overlap(label: tf.Tensor, first: tf.Tensor, last: tf.Tensor, evidence: tf.Te
     shared = tf.minimum(last, end) - tf.maximum(first, start) + 1
     ratio = tf.cast(shared / (tf.maximum(last, end) - tf.minimum(first, start) + 1), tf.float32)
     return tf.maximum(tf.math.unsorted_segment_max(ratio, hit, tf.size(label)), 0.0)
-
-
-def indices(mask: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.where(mask)[:, 0], tf.int32)
-
-
-def keep(mask: tf.Tensor, *columns: tf.Tensor) -> list[tf.Tensor]:
-    kept = indices(mask)
-    return [tf.gather(column, kept) for column in columns]
 
 
 def _total(values: tf.Tensor) -> tf.Tensor:

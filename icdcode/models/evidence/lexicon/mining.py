@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from icdcode.models.evidence.lexicon.sample import Phrases, Sample, incidence
+from icdcode.models.evidence.constants import Constants
+from icdcode.models.evidence.lexicon.phrases import Phrases, incidence
+from icdcode.models.evidence.lexicon.sample import Sample
+from icdcode.text.vocabulary import FEWEST_PATIENTS
 
 # Words, pairs with up to two words between them, and runs of three: steps from the first word.
 _SHAPES = [(0,), (0, 1), (0, 2), (0, 3), (0, 1, 2)]
 _PRIOR_BY_SIZE = np.array([0, 1, 0.5, 0.3], np.float32)
-_DESCRIBED = 10  # How much likelier a phrase is for being in the label's names.
-_LEAST_PRECISION, _LEAST_LIFT, _LEAST_VOTES = 0.08, 1.5, 0.03
-_UNEXPLAINED = 0.02  # The strength of "none of these".
-_ROUNDS, _MOST_TRIED, _MOST_KEPT, _KEPT_PER_DOUBLING = 3, 2000, 8, 4
 
 
 class Mined(NamedTuple):
@@ -27,7 +26,9 @@ class Mined(NamedTuple):
     votes: np.ndarray  # (views, phrases); 0 where that view would not have chosen the phrase.
 
 
-def mine(sample: Sample, concepts: np.ndarray, described: sparse.csr_array) -> Mined:
+def mine(
+    sample: Sample, concepts: np.ndarray, described: sparse.csr_array, constants: Constants
+) -> Mined:
     """`concepts` numbers each word's first one; `described` is labels by those numbers."""
     occurs, members = _candidates(sample)
     sizes = (members >= 0).sum(axis=1)
@@ -39,10 +40,13 @@ def mine(sample: Sample, concepts: np.ndarray, described: sparse.csr_array) -> M
         notes = by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]
         own = occurs[notes]
         tried, both = np.unique(own.indices, return_counts=True)
-        # A first cut on all notes, so loose that it tells no view about the notes it lacks.
+        # Shorten the list using all notes. The bar is half the real one, so that what a view
+        # would have chosen by itself is still there.
         precision = both / (notes_with[tried, 0] + 1)
-        strength = np.where(precision > _LEAST_PRECISION / 2, both * precision, 0)
-        best = np.argsort(-strength, kind="stable")[: min(_MOST_TRIED, np.count_nonzero(strength))]
+        strength = np.where(precision > constants.mined_precision / 2, both * precision, 0)
+        best = np.argsort(-strength, kind="stable")[
+            : min(constants.most_tried, np.count_nonzero(strength))
+        ]
         tried = np.sort(tried[best])
 
         names = described.indices[described.indptr[label] : described.indptr[label + 1]]
@@ -54,6 +58,7 @@ def mine(sample: Sample, concepts: np.ndarray, described: sparse.csr_array) -> M
             views.sum(axis=1, keepdims=True),
             sizes[tried],
             named.sum(axis=1) / sizes[tried],
+            constants,
         )
         kept = won.any(axis=0)
         chosen.append(tried[kept])
@@ -71,22 +76,28 @@ def _vote(
     all_notes: np.ndarray,
     sizes: np.ndarray,
     named: np.ndarray,
+    constants: Constants,
 ) -> np.ndarray:
     """One label's votes, (views, phrases). `occurs` is its notes by phrases."""
     both, labelled = views @ occurs, views.sum(axis=1, keepdims=True)
     precision = both / (notes_with + 1)
-    likely = (precision > _LEAST_PRECISION) & (
-        both * all_notes > _LEAST_LIFT * labelled * notes_with
+    likely = (precision > constants.mined_precision) & (
+        both * all_notes > constants.mined_lift * labelled * notes_with
     )
     likely &= (both >= 2) | (sizes == 1) | ((sizes == 2) & (named > 0))
-    prior = likely * precision * _PRIOR_BY_SIZE[sizes] * (1 + _DESCRIBED * named.astype(np.float32))
+    prior = (
+        likely
+        * precision
+        * _PRIOR_BY_SIZE[sizes]
+        * (1 + constants.named_prior * named.astype(np.float32))
+    )
     strength = prior * both / np.maximum(labelled, 1)
-    for _ in range(_ROUNDS):
-        votes = strength * ((views / (strength @ occurs.T + _UNEXPLAINED)) @ occurs)
+    for _ in range(constants.mining_rounds):
+        votes = strength * ((views / (strength @ occurs.T + constants.unexplained)) @ occurs)
         strength = prior * votes / (notes_with + 1)
     rank = np.argsort(np.argsort(-votes, axis=1, kind="stable"), axis=1)
-    room = _MOST_KEPT + _KEPT_PER_DOUBLING * np.log2(np.maximum(labelled, 1))
-    return np.where((rank < room) & (votes > _LEAST_VOTES), votes, 0)
+    room = constants.most_kept + constants.kept_per_doubling * np.log2(np.maximum(labelled, 1))
+    return np.where((rank < room) & (votes > constants.mined_votes), votes, 0)
 
 
 def _columns(matrix: sparse.csr_array, columns: np.ndarray) -> np.ndarray:
@@ -108,11 +119,16 @@ def _candidates(sample: Sample) -> tuple[sparse.csr_array, np.ndarray]:
             ends = sample.clause[shape[-1] :]
             parts.append(np.flatnonzero(sample.clause[: len(ends)] == ends)[:, None] + shape)
         members = np.concatenate(parts, dtype=np.int32)
+        members = members[(words.concepts[members, 0] != 0).all(axis=1)]
         keys = sum(words.stems[column] for column in members.T)
         _, first, key = np.unique(keys, return_index=True, return_inverse=True)
         block = incidence(words.group[members[:, 0]], key, (count, len(first)))
         # A phrase of one note can match no other, but a rare word may well return in new ones.
-        kept = np.flatnonzero(block.sum(axis=0) >= min(size, 2))
+        repeated = block.sum(axis=0) >= min(size, 2)
+        # Words that are each common may together name one patient, as a first and last name do.
+        patients = incidence(sample.patients[words.group[members[:, 0]]], key, block.shape)
+        safe = (patients.sum(axis=0) >= FEWEST_PATIENTS) | sample.public[members[first]].all(axis=1)
+        kept = np.flatnonzero(repeated & (safe | (size == 1)))
         blocks.append(block[:, kept])
         instances.append(np.pad(members[first[kept]], [(0, 0), (0, 3 - size)], constant_values=-1))
     return sparse.hstack(blocks, format="csr"), np.concatenate(instances)

@@ -5,86 +5,104 @@ notes, and is the one that is saved. View f has learnt from all but fold f, and 
 notes of fold f are read with: so the network is trained on what a new note would give it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
+import tensorflow as tf
 from scipy import sparse
 
+from icdcode.layers.stream import CHUNK
 from icdcode.models.contract import TrainingData
-from icdcode.models.evidence.lexicon.concepts import FUNCTION_WORD, concepts_of
-from icdcode.models.evidence.lexicon.matching import Tables
+from icdcode.models.evidence.constants import Constants
+from icdcode.models.evidence.lexicon.ops import Tables
+from icdcode.models.evidence.lexicon.phrases import NO_PHRASES, Phrases, join
+from icdcode.models.evidence.lexicon.words import COLUMNS, read_words
 
-MAX_TOKENS = 8_000_000
-_FOLDS, _FOLDS_OF_MANY, _MANY_TOKENS = 10, 4, 2_000_000
-
-
-@dataclass(frozen=True)
-class Phrases:
-    """Content words end to end, each with the number of the phrase or example that it is in."""
-
-    group: np.ndarray
-    stems: np.ndarray
-    concepts: np.ndarray  # Hashes, (words, 2).
-
-    def take(self, words: np.ndarray, group: np.ndarray) -> "Phrases":
-        return Phrases(group, self.stems[words], self.concepts[words])
+T = TypeVar("T")
+Batch = dict[str, np.ndarray]
 
 
-def phrases(
-    glossary: Tables, group: np.ndarray, stems: np.ndarray, roots: np.ndarray
-) -> tuple[Phrases, np.ndarray]:
-    """Leaves out padding and function words, and says which words remain."""
-    concepts = concepts_of(glossary, stems, roots).numpy()
-    kept = np.flatnonzero((stems != 0) & (concepts[:, 0] != FUNCTION_WORD))
-    return Phrases(group[kept], stems[kept], concepts[kept]), kept
+def _none() -> np.ndarray:
+    return np.zeros(0, int)
 
 
 @dataclass(frozen=True)
 class Sample:
-    examples: np.ndarray  # Rising numbers in the dataset.
-    folds: np.ndarray  # Of each, from 1. Validation notes have one of their own.
-    targets: sparse.csr_array
-    words: Phrases  # Grouped by place in `examples`.
-    clause: np.ndarray  # Of each word.
-    mentions: Phrases  # Gold evidence.
-    mention_labels: np.ndarray
-    mention_examples: np.ndarray
+    """With no arguments it holds no notes, as for the built-in model."""
+
+    examples: np.ndarray = field(default_factory=_none)  # Rising numbers in the dataset.
+    folds: np.ndarray = field(default_factory=_none)  # From 1. Validation notes have their own.
+    patients: np.ndarray = field(default_factory=_none)
+    targets: sparse.csr_array = field(default_factory=lambda: sparse.csr_array((0, 0)))
+    words: Phrases = NO_PHRASES  # Grouped by place in `examples`.
+    clause: np.ndarray = field(default_factory=_none)  # Of each word.
+    public: np.ndarray = field(default_factory=_none)  # Whether each word is in a public list.
+    mentions: Phrases = NO_PHRASES  # Gold evidence.
+    mention_labels: np.ndarray = field(default_factory=_none)
+    mention_examples: np.ndarray = field(default_factory=_none)
+    batches: Callable[[], Iterator[Batch]] = lambda: iter(())
 
     @property
     def views(self) -> np.ndarray:
         """Whether each view learns from each example, (views, examples)."""
-        return (np.arange(self.folds.max() + 1)[:, None] != self.folds).astype(np.float32)
+        return (np.arange(self.folds.max(initial=0) + 1)[:, None] != self.folds).astype(np.float32)
 
 
-def read_sample(data: TrainingData, glossary: Tables) -> Sample:
-    examples, folds = _choose(data)
-    notes, clauses, mentions, owners = [], [], [], []
+def over_batches(function: Callable[..., T], names: Sequence[str]) -> Callable[[Batch], T]:
+    """Traces a function of a stream once, for batches of any size. It returns arrays."""
+    traced = tf.function(function, autograph=False)
+    graphs = []
+
+    def call(batch: Batch) -> T:
+        stream = {name: tf.constant(batch[name]) for name in names}
+        if not graphs:
+            specs = {n: tf.TensorSpec([None, *x.shape[1:]], x.dtype) for n, x in stream.items()}
+            graphs.append(traced.get_concrete_function(specs))
+        return tf.nest.map_structure(np.asarray, graphs[0](stream))
+
+    return call
+
+
+def read_sample(data: TrainingData, tables: Tables, constants: Constants) -> Sample:
+    examples, folds = _choose(data, constants)
+    read = over_batches(lambda stream: read_words(tables, stream), COLUMNS)
+    notes, clauses, public, mentions, owners = [], [], [], [], []
     done = mentioned = clause = 0
     for batch in data.batches(examples):
-        stems, roots, breaks = (batch[name].ravel() for name in ("stems", "roots", "breaks"))
-        owner = np.repeat(batch["owner"], batch["stems"].shape[1])
-        words, kept = phrases(glossary, done + owner, stems, roots)
-        notes.append(words)
-        clauses.append(clause + (np.cumsum(breaks > 0) - (breaks > 0))[kept])
+        words = read(batch)
+        notes.append(Phrases.of(words, done + batch["owner"][words.place // CHUNK]))
+        clauses.append(clause + words.clause.astype(np.int64))
+        stems, roots = (batch[name].ravel()[words.place] for name in ("stems", "roots"))
+        public.append(np.isin(stems, data.public_stems) | np.isin(roots, data.public_roots))
 
         evidence = batch["evidence"]
         distinct, mention = np.unique(evidence[:, [0, 1, 4]], axis=0, return_inverse=True)
-        start, stop = np.searchsorted(kept, [evidence[:, 2], evidence[:, 3] + 1])
+        start, stop = np.searchsorted(words.place, [evidence[:, 2], evidence[:, 3] + 1])
         part = np.repeat(np.arange(len(evidence)), stop - start)
         inside = start[part] + np.arange(len(part)) - np.searchsorted(part, part)
-        mentions.append(words.take(inside, mentioned + mention[part]))
+        mentions.append(notes[-1].take(inside, mentioned + mention[part]))
         owners.append(distinct[:, :2] + [done, 0])
         done, mentioned = done + len(batch["examples"]), mentioned + len(distinct)
-        clause += len(breaks)
-    example, label = np.concatenate(owners).T
-    targets = data.targets[examples].astype(np.float32)
+        clause += batch["breaks"].size
+    mention_examples, mention_labels = np.concatenate(owners).T
     return Sample(
-        examples, folds, targets, _join(notes), np.concatenate(clauses), _join(mentions), label,
-        example,
-    )  # fmt: skip
+        examples=examples,
+        folds=folds,
+        patients=np.unique(data.dataset.patients[examples], return_inverse=True)[1],
+        targets=data.targets[examples].astype(np.float32),
+        words=join(notes),
+        clause=np.concatenate(clauses),
+        public=np.concatenate(public),
+        mentions=join(mentions),
+        mention_labels=mention_labels,
+        mention_examples=mention_examples,
+        batches=lambda: data.batches(examples),
+    )
 
 
-def _choose(data: TrainingData) -> tuple[np.ndarray, np.ndarray]:
+def _choose(data: TrainingData, constants: Constants) -> tuple[np.ndarray, np.ndarray]:
     """Examples within the budget, such that rare labels keep theirs, and folds by patient."""
     dataset, partition = data.dataset, data.partition
     random = np.random.default_rng(data.settings["seed"])
@@ -98,20 +116,9 @@ def _choose(data: TrainingData) -> tuple[np.ndarray, np.ndarray]:
     rank = np.minimum(np.argsort(np.argsort(soonest, kind="stable")), np.arange(len(examples)))
     examples = examples[np.argsort(rank, kind="stable")]
     before = np.cumsum(dataset.lengths[examples]) - dataset.lengths[examples]
-    examples = np.sort(examples[before < MAX_TOKENS])
+    examples = np.sort(examples[before < constants.counted_tokens])
 
-    count = _FOLDS if before[-1] < _MANY_TOKENS else _FOLDS_OF_MANY
+    count = constants.folds if before[-1] < constants.large_from_tokens else constants.large_folds
     patients, patient = np.unique(dataset.patients[examples], return_inverse=True)
     folds = 1 + random.permutation(len(patients))[patient] % count
     return examples, np.where(np.isin(examples, partition.dev), count + 1, folds)
-
-
-def _join(parts: list[Phrases]) -> Phrases:
-    return Phrases(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
-def incidence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    """Ones where a row and a column meet, however often they do."""
-    matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-    matrix.data[:] = 1
-    return matrix

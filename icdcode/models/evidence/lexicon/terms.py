@@ -1,4 +1,4 @@
-"""Gathers terms from names of codes, gold evidence and mining, and weighs their words."""
+"""Merges the sources' proposals into distinct terms, and weighs their words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,90 +6,100 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from icdcode.codes.label import Label
-from icdcode.models.contract import TrainingData
-from icdcode.models.evidence.lexicon import descriptions
-from icdcode.models.evidence.lexicon.concepts import NONE, OTHER_PERSON
-from icdcode.models.evidence.lexicon.matching import WIDTH, Tables
-from icdcode.models.evidence.lexicon.mining import mine
-from icdcode.models.evidence.lexicon.sample import Phrases, Sample, incidence, phrases
+from icdcode.models.evidence.lexicon import sources
+from icdcode.models.evidence.lexicon.features import FACTS
+from icdcode.models.evidence.lexicon.matching import WIDTH
+from icdcode.models.evidence.lexicon.phrases import Phrases, incidence, lookup
+from icdcode.models.evidence.lexicon.sample import Sample
+from icdcode.models.evidence.lexicon.sources import NAMES, Proposal, Scope
+from icdcode.models.evidence.lexicon.tree import Read, Tree
+from icdcode.models.evidence.lexicon.words import NONE, RELATIVE
 
-# Columns of `concept_facts`.
-WEIGHT, RARITY, SPECIFICITY, EXPECTED, IN_USE = range(5)
+WEIGHT = FACTS.index("weight")
 _LABELS_TO_JUDGE = 5  # With fewer, whether a word is said would give away a note's own labels.
 
 
 @dataclass(frozen=True)
 class Terms:
     hashes: np.ndarray  # Of all concepts, sorted. The rest refer to concepts by index here.
-    facts: np.ndarray  # (concepts, 5)
-    label: np.ndarray
+    facts: np.ndarray  # (concepts, FACTS)
+    node: np.ndarray
     concepts: np.ndarray  # (terms, WIDTH), heaviest first.
     stems: np.ndarray  # (terms, WIDTH)
-    name_kinds: np.ndarray  # (terms, 3): whether it is a title, a synonym, a parent's name.
-    named: np.ndarray  # (terms, WIDTH): whether the concept is in any name of the label.
-    marked: np.ndarray  # (views, terms): examples in which it is gold evidence.
-    votes: np.ndarray  # (views, terms): from mining.
+    status: np.ndarray  # That of its first word, where it is a public name.
+    named: np.ndarray  # (terms, WIDTH): whether the concept is in a name of its node.
+    support: dict[str, np.ndarray]  # By kind of source, (views, terms). A public kind has 0 or 1.
 
     @property
     def weights(self) -> np.ndarray:
         return self.facts[self.concepts, WEIGHT]
 
+    def of_kind(self, *kinds: str) -> np.ndarray:
+        return np.any([self.support[kind][0] > 0 for kind in kinds], axis=0)
 
-def gather_terms(
-    data: TrainingData, sample: Sample, glossary: Tables, labels: Sequence[Label]
-) -> Terms:
-    """`labels` are the trained ones, then any others."""
-    own = data.dataset.descriptions
-    rows = [(n, *name) for n, label in enumerate(labels) for name in descriptions.names(label, own)]
-    name_label, name_kind = (np.array([row[i] for row in rows], int) for i in (0, 2))
-    encoded, lengths = data.encode(["", *(row[1] for row in rows)])
-    group = np.repeat(np.arange(len(rows)), lengths[1:])
-    names = phrases(glossary, group, encoded[:, 1], encoded[:, 2])[0]
 
-    every = [np.arange(OTHER_PERSON + 1), names.concepts.ravel(), sample.words.concepts.ravel()]
-    hashes = np.unique(np.concatenate(every))
-    in_names = _concepts_in(names, len(rows), hashes)
-    in_notes = _concepts_in(sample.words, len(sample.examples), hashes)
-    described = incidence(name_label, np.arange(len(rows)), (len(labels), len(rows))) @ in_names
-    described.data[:] = 1
-    trained = described[: data.trained]
-    facts = _concept_facts(in_names, in_notes, trained, sample.targets)
-    mined = mine(sample, np.searchsorted(hashes, sample.words.concepts[:, 0]), trained)
+def gather_terms(scope: Scope, sample: Sample, read: Read, tree: Tree | None) -> Terms:
+    public = [found for source in sources.PUBLIC_SOURCES for found in source(scope, read, tree)]
+    every = [np.arange(RELATIVE + 1), sample.words.concepts, *(x.phrases.concepts for x in public)]
+    every += [tree.tables["option_words"]] if tree else []
+    hashes = np.unique(np.concatenate([part.ravel() for part in every]))
 
-    sources = [
-        (names, name_label),
-        (sample.mentions, sample.mention_labels),
-        (mined.phrases, mined.labels),
-    ]
-    found = np.concatenate([_rows(*source, hashes, facts[:, WEIGHT]) for source in sources])
-    usable = found[:, 1] != NONE
-    # Cut short, a long name is no longer its code's, and no training note would put that right.
-    usable[: len(rows)] &= (np.diff(in_names.indptr) <= WIDTH) | (name_label < data.trained)
-    distinct, inverse = np.unique(found[usable], axis=0, return_inverse=True)
-    term = np.full(len(found), len(distinct))  # One past the end stands for the unusable.
+    in_names = [x.phrases.concepts_by_group(len(x.nodes), hashes) for x in public]
+    used = [matrix[x.nodes >= 0] for x, matrix in zip(public, in_names, strict=True)]
+    described = _described(public, in_names, len(scope.labels))
+    in_notes = sample.words.concepts_by_group(len(sample.examples), hashes)
+    trained = described[: scope.trained]
+    facts = _concept_facts(sparse.vstack(used), in_notes, trained, sample.targets)
+
+    # Skip untrained codes whose names have over six concepts: cut short, such a name would match
+    # other codes.
+    for proposal, matrix in zip(public, in_names, strict=True):
+        if proposal.kind in NAMES:
+            proposal.nodes[
+                (np.diff(matrix.indptr) > WIDTH) & (proposal.nodes >= scope.trained)
+            ] = -1
+    mined = sources.mined_phrases(sample, hashes, trained, scope.constants)
+    proposals = [*public, sources.marked_evidence(sample), *mined]
+    rows = np.concatenate([_rows(x.phrases, x.nodes, hashes, facts[:, WEIGHT]) for x in proposals])
+    usable = (rows[:, 0] >= 0) & (rows[:, 1] != NONE)
+    distinct, inverse = np.unique(rows[usable], axis=0, return_inverse=True)
+    term = np.full(len(rows), len(distinct))  # One past the end stands for the unusable.
     term[usable] = inverse
-    of_name, of_mention, of_mined = np.split(term, np.cumsum([len(rows), len(sources[1][1])]))
 
-    size = len(distinct) + 1
-    kinds = incidence(of_name, name_kind, (size, 3)).toarray()
-    marked = incidence(sample.mention_examples, of_mention, (len(sample.examples), size))
-    votes = mined.votes @ incidence(np.arange(len(of_mined)), of_mined, (len(of_mined), size))
-    label, concepts, stems = distinct[:, 0], distinct[:, 1 : 1 + WIDTH], distinct[:, 1 + WIDTH :]
-    named = lookup(described, np.repeat(label, WIDTH), concepts.ravel()).reshape(-1, WIDTH)
-    marked = (sample.views @ marked)[:, :-1]
-    return Terms(hashes, facts, label, concepts, stems, kinds[:-1], named, marked, votes[:, :-1])
+    views, size = sample.views, len(distinct) + 1
+    support = {kind: np.zeros((len(views), size), np.float32) for kind in sources.KINDS}
+    status = np.zeros(size, np.int32)
+    bounds = np.cumsum([len(x.nodes) for x in proposals])[:-1]
+    for proposal, own in zip(proposals, np.split(term, bounds), strict=True):
+        merge = incidence(np.arange(len(own)), own, (len(own), size))
+        if proposal.support is None:
+            support[proposal.kind][:, own] = 1
+            group, first = np.unique(proposal.phrases.group, return_index=True)
+            status[own[group]] = proposal.phrases.status[first]
+        elif sparse.issparse(proposal.support):  # By example, each of which counts once.
+            support[proposal.kind] = views @ (proposal.support @ merge > 0)
+        else:
+            support[proposal.kind] = proposal.support @ merge
+
+    node, concepts, stems = distinct[:, 0], distinct[:, 1 : 1 + WIDTH], distinct[:, 1 + WIDTH :]
+    is_label = node < len(scope.labels)
+    named = lookup(described, np.repeat(node * is_label, WIDTH), concepts.ravel())
+    named = named.reshape(-1, WIDTH) | ~is_label[:, None]
+    support = {kind: amounts[:, :-1] for kind, amounts in support.items()}
+    return Terms(hashes, facts, node, concepts, stems, status[:-1], named, support)
 
 
-def lookup(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Whether each cell is set. For no cells at all, scipy would return a sparse array."""
-    return matrix[rows, columns] > 0 if len(rows) else np.zeros(0, bool)
-
-
-def _concepts_in(text: Phrases, groups: int, hashes: np.ndarray) -> sparse.csr_array:
-    word, slot = np.nonzero(text.concepts)
-    concepts = np.searchsorted(hashes, text.concepts[word, slot])
-    return incidence(text.group[word], concepts, (groups, len(hashes)))
+def _described(
+    public: Sequence[Proposal], in_names: Sequence[sparse.csr_array], labels: int
+) -> sparse.csr_array:
+    """Ones where a label's own names have a concept."""
+    described = sparse.csr_array((labels, in_names[0].shape[1]), dtype=np.float32)
+    for proposal, matrix in zip(public, in_names, strict=True):
+        if proposal.kind in NAMES:
+            count = len(proposal.nodes)
+            described += incidence(proposal.nodes, np.arange(count), (labels, count)) @ matrix
+    described.data[:] = 1
+    return described
 
 
 def _concept_facts(
@@ -111,14 +121,19 @@ def _concept_facts(
     usual = (said.sum() + 1) / (meant.sum() + 2)
     expected = np.where(meant >= _LABELS_TO_JUDGE, (said + 2 * usual) / (meant + 2), usual)
 
-    weight = (0.1 + rarity + specificity) / 2 * np.sqrt(expected / usual)
-    facts = np.stack([weight, rarity, specificity, expected, notes_with > 2], axis=1)
-    facts[NONE, [WEIGHT, EXPECTED]] = 0
-    return facts.astype(np.float32)
+    columns = {
+        "weight": (0.1 + rarity + specificity) / 2 * np.sqrt(expected / usual),
+        "rarity": rarity,
+        "specificity": specificity,
+        "expected": expected,
+        "in_use": notes_with > 2,
+    }
+    columns["weight"][NONE] = columns["expected"][NONE] = 0
+    return np.stack([columns[name] for name in FACTS], axis=1, dtype=np.float32)
 
 
-def _rows(text: Phrases, labels: np.ndarray, hashes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each phrase: its label, its WIDTH heaviest concepts, and their stems."""
+def _rows(text: Phrases, nodes: np.ndarray, hashes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each phrase: its node, its WIDTH heaviest concepts, and their stems."""
     word, slot = np.nonzero(text.concepts)
     concept = np.searchsorted(hashes, text.concepts[word, slot])
     first = np.unique(text.group[word] * np.int64(len(hashes)) + concept, return_index=True)[1]
@@ -127,8 +142,8 @@ def _rows(text: Phrases, labels: np.ndarray, hashes: np.ndarray, weights: np.nda
     group = text.group[word]
     rank = np.arange(len(group)) - np.searchsorted(group, group)
     kept = rank < WIDTH
-    rows = np.zeros((len(labels), 1 + 2 * WIDTH), np.int32)
-    rows[:, 0] = labels
+    rows = np.zeros((len(nodes), 1 + 2 * WIDTH), np.int32)
+    rows[:, 0] = nodes
     rows[group[kept], 1 + rank[kept]] = concept[kept]
     rows[group[kept], 1 + WIDTH + rank[kept]] = text.stems[word[kept]].astype(np.int32)
     return rows

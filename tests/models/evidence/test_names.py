@@ -1,5 +1,5 @@
 from icdcode.codes.label import Label
-from icdcode.models.evidence.lexicon.descriptions import names, suggestible
+from icdcode.models.evidence.lexicon.names import names, suggestible
 
 
 def test_a_name_loses_what_a_note_would_not_say():

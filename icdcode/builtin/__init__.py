@@ -1,0 +1,1 @@
+"""What the built-in model learns from, and the command that rebuilds its weights."""

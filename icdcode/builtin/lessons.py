@@ -1,0 +1,73 @@
+"""Coded texts for the built-in model: invented notes, and statements made from public terms."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from icdcode.codes.catalogue import catalogue
+from icdcode.codes.history import PASSING, history
+from icdcode.codes.label import CM
+from icdcode.codes.tabular import tabular
+from icdcode.text.wordlists import phrases
+
+_TITLES, _INCLUSIONS, _PHRASES, _LISTS, _HISTORIES = 6000, 1500, 5000, 2000, 1000
+_FRAMES = (
+    *("{}", "{}.", "{}.", "{}.", "Diagnosis: {}.", "Assessment: {}", "Impression: {}."),
+    *("1. {}", "{}, stable.", "Patient admitted with {}.", "Seen today for {}.", "Known {}."),
+    *("{} - continue current treatment.", "The findings confirm {}.", "She presents with {}."),
+)
+_JOINS = ("{}, {} and {}", "{}; {}; {}", "{} and {}", "{}, {}", "{}. {}")
+_PAST = ("History of {}.", "h/o {}", "Past medical history: {}", "He had {} years ago.")
+_FAMILY = ("Family history of {}.", "Mother had {}.", "Family history: father with {}.")
+
+
+class Lesson(NamedTuple):
+    text: str
+    codes: tuple[str, ...]  # An incomplete one stands for the completion that the text names.
+    written: bool = False  # Whether it is a note or statement of ours, and not generated.
+
+
+def written() -> Iterator[Lesson]:
+    """Each note in `notes/` opens with a line of its codes."""
+    for path in sorted(Path(__file__).with_name("notes").glob("*.txt")):
+        for note in path.read_text(encoding="utf-8").split("\n===")[1:]:
+            codes, _, text = note.partition("\n")
+            yield Lesson(text.strip(), tuple(codes.split()), written=True)
+
+
+def generated(seed: int) -> Iterator[Lesson]:
+    """They teach that the longest complete term wins, and that its words are then spent."""
+    draw = random.Random(seed)
+    by_category = defaultdict(list)
+    for code in catalogue(CM):
+        by_category[code[:3]].append(code)
+    groups = list(by_category.values())
+    # Injuries have most of the codes and few of the categories, so both kinds of draw are made.
+    for group in draw.choices(groups, [len(group) ** 0.5 for group in groups], k=_TITLES):
+        code = draw.choice(group)
+        yield Lesson(draw.choice(_FRAMES[:6]).format(catalogue(CM)[code]), (code,))
+
+    def framed(text: str) -> str:
+        text = draw.choice(_FRAMES).format(text)
+        return text[0].upper() + text[1:]
+
+    inclusions = [(text, entry.code) for entry in tabular().values() for text in entry.terms]
+    inclusions = [(text, code) for text, code in inclusions if text[0].isupper()]
+    for text, code in draw.sample(inclusions, _INCLUSIONS) + draw.sample(phrases(), _PHRASES):
+        yield Lesson(framed(text.replace(" NOS", "")), (code,))
+
+    # The first name of each code is its commonest. Z codes' names have statuses of their own.
+    usual = list({code: (text, code) for text, code in phrases()[::-1] if code < "T"}.values())
+    for _ in range(_LISTS):
+        join = draw.choice(_JOINS)
+        texts, codes = zip(*draw.sample(usual, join.count("{}")), strict=True)
+        yield Lesson(framed(join.format(*texts)), codes)
+    for text, code in draw.sample(usual, _HISTORIES):
+        personal, family = history(code)
+        if family and draw.random() < 0.5:
+            yield Lesson(draw.choice(_FAMILY).format(text), (family,))
+        else:
+            codes = () if personal == PASSING else (personal or code,)
+            yield Lesson(draw.choice(_PAST).format(text), codes)
