@@ -56,7 +56,9 @@ def context(text: str, spans: Iterable[tuple[int, int]]) -> list[dict[str, str |
     pairs = [_offsets(span, len(text)) for span in spans]
     tokens, read = read_notes([text])
     statuses, sections = np.append(read.status, names.PRESENT), np.append(read.section, 0)
-    firsts = np.searchsorted(tokens.ends, [start for start, _ in pairs], "right")
+    starts, ends = np.array(pairs, np.int64).reshape(-1, 2).T
+    firsts = np.searchsorted(tokens.ends, starts, "right")
+    firsts[firsts >= np.searchsorted(tokens.starts, ends)] = -1  # The span holds no word.
     return [
         {"status": names.STATUSES[statuses[first]], "section": names.SECTIONS[sections[first]]}
         for first in firsts

@@ -48,12 +48,13 @@ def length(marks: tf.Tensor) -> tf.Tensor:
 
 def read_lines(marks: tf.Tensor, found: Found, note: tf.Tensor, last: tf.Tensor) -> Lines:
     """`note` numbers each token's note, and `last` says whether the token ends it."""
-    stop = has(marks, names.STOP) & ~_abbreviated(marks, found)
+    stop = (has(marks, names.STOP) | _stop_without_space(marks)) & ~_abbreviated(marks, found)
     raw_end = has(marks, names.LINE_END) | last
     numbered = _could_number_an_item(marks, found) & ~raw_end
     wraps = _wraps(marks, found.kinds, stop, raw_end, numbered, note, last)
     end = raw_end & ~wraps
-    return Lines(stop, end, numbered & previous(end | stop | has(marks, names.COLON)))
+    after_label = previous(has(marks, names.COLON)) & has(marks, names.CLOSING)
+    return Lines(stop, end, numbered & (previous(end | stop) | after_label))
 
 
 def upper_case(marks: tf.Tensor, kinds: tf.Tensor, breaks: tf.Tensor) -> tf.Tensor:
@@ -67,6 +68,12 @@ def upper_case(marks: tf.Tensor, kinds: tf.Tensor, breaks: tf.Tensor) -> tf.Tens
     # "A" is an article at the start of a sentence, and never at the end of a clause.
     article = has(kinds, phrases.JOINING) & runs_on & (first | shouted)
     return upper & tf.where(size == 1, ~article, ~shouted)
+
+
+def _stop_without_space(marks: tf.Tensor) -> tf.Tensor:
+    """As in "no fever.Gout", but not "I50.9" or "b.i.d"."""
+    word = following(marks) & (names.CAPITAL | names.LOWER_CASE)
+    return has(marks, names.DOT) & (length(marks) > 1) & (word == names.CAPITAL | names.LOWER_CASE)
 
 
 def _abbreviated(marks: tf.Tensor, found: Found) -> tf.Tensor:
@@ -87,7 +94,10 @@ def _could_number_an_item(marks: tf.Tensor, found: Found) -> tf.Tensor:
     digits = (marks & (names.DIGIT | _LETTERS)) == names.DIGIT
     ordinal = has(found.kinds, phrases.ORDINAL) & has(following(marks), names.CAPITAL)
     ordinal &= ~has(following(found.kinds), phrases.SPECIES)
-    return ((digits & (length(marks) <= 2)) | ordinal) & has(marks, names.DOT | names.CLOSING)
+    dot = has(marks, names.DOT) & (
+        has(marks, names.STOP) | (digits & has(following(marks), names.CAPITAL))
+    )
+    return ((digits & (length(marks) <= 2)) | ordinal) & (dot | has(marks, names.CLOSING))
 
 
 def _wraps(
@@ -137,7 +147,8 @@ def _wraps(
     goes_on = is_open & ~next_bullet & ~next_number & ~next_label
     sentences_follow = following(in_line(stop) > 0)
     in_capitals = caseless & following(caseless) & sentences_follow
-    plainly = goes_on & long & (small | dangling | in_capitals) & (width <= _WIDEST)
+    in_prose = (in_line(stop) > 0) & sentences_follow & (width > _USUAL_WIDTH * 3 // 4)
+    plainly = goes_on & long & (small | dangling | in_capitals | in_prose) & (width <= _WIDEST)
     blank = has(tail, names.BLANK_LINE)
     double_spaced = ~group_any(~blank, note)
     plainly &= ~blank | double_spaced

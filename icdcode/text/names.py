@@ -43,7 +43,7 @@ DIGIT = 1 << 11  # It has a digit.
 # What stands between the token and the next.
 COMMA = 1 << 12
 STOP = 1 << 13  # Punctuation that can end a sentence.
-DOT = 1 << 14  # A full stop and white space alone, as after an abbreviation.
+DOT = 1 << 14  # A full stop and nothing else but white space, as after an abbreviation.
 LINE_END = 1 << 15
 BLANK_LINE = 1 << 16
 COLON = 1 << 17

@@ -26,20 +26,26 @@ _ACTIONS = {
 _IS_CUE = 1 << 30  # A false cue has this bit alone.
 
 # What a word, or a pair of words, is besides a cue.
-KINDS = (
-    "joining",
-    "pause",
-    "alternative",
-    "ends near",
-    "ends section",
-    "abbreviation",
-    "abbreviation or end",
-    "species",
-    "ordinal",
-)
-JOINING, PAUSE, ALTERNATIVE, ENDS_NEAR, ENDS_SECTION, ABBREVIATION, MAYBE_END, SPECIES, ORDINAL = (
-    1 << bit for bit in range(len(KINDS))
-)
+KINDS: dict[str, int] = {}
+
+
+def _kind(title: str) -> int:
+    return KINDS.setdefault(title, 1 << len(KINDS))
+
+
+JOINING = _kind("joining")
+PAUSE = _kind("pause")
+ALTERNATIVE = _kind("alternative")
+AND = _kind("and")
+YES = _kind("yes")
+AFFIRMS = _kind("affirms")
+ENDS_NEAR = _kind("ends near")
+ENDS_NEAR_FORWARDS = _kind("ends near forwards")
+ENDS_SECTION = _kind("ends section")
+ABBREVIATION = _kind("abbreviation")
+MAYBE_END = _kind("abbreviation or end")
+SPECIES = _kind("species")
+ORDINAL = _kind("ordinal")
 
 # A heading's role is its section's number, with these bits.
 SECTION_BITS, MINOR, IMPRESSION, TITLE = 63, 64, 128, 256
@@ -165,13 +171,15 @@ def _roles(rule: TokenRule) -> tuple[list[list[str]], np.ndarray, list[tuple[str
     phrases = [phrase.split() for phrase in rows]
     telling = zip(*np.nonzero(own[:, :, KIND] & JOINING), strict=True)
     votes = [(phrases[row][0], int(language)) for row, language in telling]
+    # Single letters tell nothing: "y/o" is not Spanish.
+    votes = [vote for vote in votes if len(vote[0]) > 1]
     return phrases, np.where(own > 0, own, borrowed), votes
 
 
 def _cue_role(title: str) -> tuple[int, int]:
     """Reads a title such as `opens near: denied uncertain`, `false` or `joining`."""
     if title in KINDS:
-        return KIND, 1 << KINDS.index(title)
+        return KIND, KINDS[title]
     if title in ("false", _OWN_LANGUAGE):
         return CUE, _IS_CUE * (title == "false")
     action, statuses = title.split(": ")

@@ -18,39 +18,41 @@ LIGATURES = (
     *zip("æœßĳ", ["ae", "oe", "ss", "ij"], strict=True),
 )
 
+# Made in each gap before it is matched, which bounds the time that matching takes. A very long run
+# of punctuation reads as a blank line.
+SQUEEZES = (
+    (" {5,}", "    "),
+    ("(?s)^(.{40}).+(.{40})$", "\\1\n\n\\2"),
+)
+
 _BLANK = "[ \t\u00a0]"
 _WHITE = "[ \t\u00a0\r\n\f]"
-_NEW_LINE = "[\r\n\f\v\u2028\u2029]"
 _IN_LINE = "[^\r\n]"
 _DOTS = "•●○◦▪■‣∙·►▸➢➤\uf0b7\uf0a7"
-_EMPTY_BOX = r"(?:\[[ _]{0,3}\]|\( {1,3}\)|[☐□❑❏◻])"
+_EMPTY_BOX = r"(?:\[(?:_| {0,3})\]|\( {1,3}\)|[☐□❑❏◻])"
 _TICKED_BOX = r"(?:[\[(] ?[✓✔√*] ?[\])]|[☑☒✓✔✅])"
 _MINUS, _PLUS = r"[\[(] ?[-−–] ?[\])]", r"[\[(] ?\+ ?[\])]"
+_BULLET = f"(?:[-–—*+>]{_BLANK}|[-#{_DOTS}]|{_EMPTY_BOX}|{_TICKED_BOX})"
 
 # The marks that a gap gives when a pattern matches the whole of it. A dot matches line ends too.
 GAPS = (
     (f".*[,{WIDE_COMMAS}].*", names.COMMA),
     (rf""".*(?:[.!?]["'”’)\]*]*{_WHITE}|[{WIDE_STOPS}]|{_BLANK}[•●▪]).*""", names.STOP),
-    (rf"\.{_WHITE}+", names.DOT),
-    (f".*{_NEW_LINE}.*", names.LINE_END),
-    (".*\n.*\n.*|.*\r[^\n]*\r[^\n]*", names.BLANK_LINE),
+    (rf" ?\.{_WHITE}*", names.DOT),
+    (".*[\r\n\f\v\u2028\u2029].*", names.LINE_END),
+    (f"[^\n]*\n[^\n]*\n.*|{_IN_LINE}*\r{_IN_LINE}*\r[^\n]*", names.BLANK_LINE),
     (f"{_IN_LINE}*[:：].*", names.COLON),
-    (f"{_IN_LINE}*[;；|].*", names.SEMICOLON),
-    (f"[^-\r\n]*(?:{_BLANK}[-–=]|-[-> \t]|[—→]|–{_BLANK}).*", names.DASH),
+    (f"{_IN_LINE}*[;；].*", names.SEMICOLON),
+    # A tab or a bar parts the cells of a table's row.
+    (f"[^-\r\n]*(?:{_BLANK}[-–=]|-[-> ]|[—→]|–{_BLANK}).*|{_IN_LINE}*[\t|]{_IN_LINE}*", names.DASH),
     ("[-‐‑–]", names.HYPHEN),
     (f"{_BLANK}*/{_WHITE}*", names.SLASH),
     (r".*[(\[（][^)\]）]*", names.OPENING),
     (r"[^(\[（]*[)\]）].*", names.CLOSING),
-    (rf"\?+(?:[\])]|{_WHITE}).*|{_BLANK}*\(\?\).*|{_BLANK}+\?+{_BLANK}*[\r\n].*", names.QUESTION),
+    (rf"\?+(?:[\]),]|{_WHITE}).*|{_BLANK}*(?:\(\?\)|\?+{_BLANK}*[\r\n]).*", names.QUESTION),
     (rf"[ \t:]*(?:{_MINUS}|{_EMPTY_BOX}{_BLANK}*[\r\n]).*", names.MINUS_AFTER),
-    (
-        rf".*[\r\n]{_BLANK}*(?:[-–—*+>]{_BLANK}|[-#{_DOTS}]|{_EMPTY_BOX}|{_TICKED_BOX})(?:[^#\r\n]{_IN_LINE}*)?",
-        names.BULLET,
-    ),
-    (
-        rf".*{_EMPTY_BOX}{_BLANK}*|.*[\r\n,;.:]{_BLANK}*{_MINUS}{_BLANK}*|.*[,;.:]{_BLANK}+-",
-        names.MINUS_BEFORE,
-    ),
-    (rf".*(?:{_TICKED_BOX}|{_PLUS}){_BLANK}*|.*{_WHITE}\+{_BLANK}*", names.PLUS_BEFORE),
+    (rf".*[\r\n]{_BLANK}*{_BULLET}(?:[^#\r\n]{_IN_LINE}*)?", names.BULLET),
+    (rf".*(?:{_EMPTY_BOX}|[\r\n,;.:]{_WHITE}*{_MINUS}){_BLANK}*|, +-", names.MINUS_BEFORE),
+    (rf".*(?:{_TICKED_BOX}|{_PLUS}|{_WHITE}\+){_BLANK}*", names.PLUS_BEFORE),
     (rf".*(?:{_WHITE}|\()\?+{_BLANK}*", names.QUERIED),
 )

@@ -13,7 +13,8 @@ from icdcode.text import characters, notation, punctuation
 
 _PLACEHOLDER = r"\[\*\*[^\[\]]*\*\*\]"  # MIMIC's de-identification marks, such as [**2151-7-16**]
 _TABLES = ("fold", "pause", "shape")
-BETWEEN_NOTES = "\n\n"
+MARGIN = "\n\n"  # Put before and after each note.
+SHORT_GAP = 4  # No squeeze changes a gap of this many characters.
 
 # A pattern and its replacement. With None for a replacement, the words that match are finished.
 Substitutions = tuple[tuple[str, str | None], ...]
@@ -23,9 +24,10 @@ Substitutions = tuple[tuple[str, str | None], ...]
 class TokenRule:
     """All of how text is read.
 
-    Blank out `ignore`, make the `rewrites`, fold each character, split at spaces, spell out
-    `ligatures`, and leave out tokens with `drop`. `pause`, `shape` and `gaps` give each token its
-    marks. Those patterns are valid in both Python's `re` and RE2. `stems` and `roots` are RE2
+    Blank out `ignore`, make the `rewrites`, fold each character, split at spaces and within
+    `compounds`, spell out `ligatures`, and leave out tokens with `drop`. `pause`, `shape` and `gaps`
+    give each token its marks, the last after the `squeezes`.
+    Those patterns are valid in both Python's `re` and RE2. `stems` and `roots` are RE2
     substitutions for each distinct word. `cues` and `headings` give status and section.
     """
 
@@ -37,6 +39,8 @@ class TokenRule:
     shape: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint16))
     rewrites: tuple[tuple[str, str], ...] = ()
     ligatures: tuple[tuple[str, str], ...] = ()
+    compounds: Substitutions = ()
+    squeezes: tuple[tuple[str, str], ...] = ()
     gaps: tuple[tuple[str, int], ...] = ()
     stems: Substitutions = ()
     roots: Substitutions = ()
@@ -75,6 +79,8 @@ def token_rule(name: str) -> TokenRule:
         shape=characters.shape_table(fold),
         rewrites=punctuation.REWRITES,
         ligatures=punctuation.LIGATURES,
+        compounds=notation.substitutions("compounds.txt"),
+        squeezes=punctuation.SQUEEZES,
         gaps=punctuation.GAPS,
         stems=notation.substitutions("stems.txt"),
         roots=notation.substitutions("roots.txt"),

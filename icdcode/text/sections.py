@@ -34,7 +34,8 @@ def is_among(sections: tf.Tensor, wanted: tuple[str, ...]) -> tf.Tensor:
 def read_sections(
     marks: tf.Tensor, found: Found, lines: Lines, note: tf.Tensor, last: tf.Tensor
 ) -> Sections:
-    starts_line = previous(lines.end | (lines.list_number & previous(lines.end)))
+    after_line = previous(lines.end | (lines.stop & has(marks, names.LINE_END)))
+    starts_line = after_line | previous(lines.list_number & after_line)
     starts_sentence = previous(lines.stop | lines.end | has(marks, names.COLON))
     item = has(marks, names.BULLET) | previous(lines.list_number)
 

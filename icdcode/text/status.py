@@ -5,6 +5,8 @@ a cue can give, and three reaches: wide, to the end of the sentence; near, to th
 and bracketed, to the closing bracket. So one int32 holds all the scopes that run one way.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import tensorflow as tf
 
@@ -16,7 +18,10 @@ from icdcode.text.sections import Sections, is_among
 
 _WIDE, _NEAR, _BRACKETED = 1, 1 << 5, 1 << 10  # Multiply status bits by these.
 _EVERY_REACH = _WIDE | _NEAR | _BRACKETED
-_DENIED, _UNCERTAIN, _FAMILY = bit(names.DENIED), bit(names.UNCERTAIN), bit(names.FAMILY)
+_DENIED, _UNCERTAIN, _HISTORICAL, _FAMILY, _HYPOTHETICAL = map(bit, range(1, len(names.STATUSES)))
+
+_LISTS_OF_DIAGNOSES = ("past_history", "admission_diagnoses", "principal_diagnosis", "diagnoses")
+_LISTS_OF_FINDINGS = ("review_of_systems", "examination")
 
 # Where scopes overlap, the first of these wins.
 _PRECEDENCE = (names.HYPOTHETICAL, names.DENIED, names.FAMILY, names.UNCERTAIN, names.HISTORICAL)
@@ -37,6 +42,25 @@ _SECTION_BITS = np.array(
 )
 
 
+class _Cues(NamedTuple):
+    """One value for each token."""
+
+    role: tf.Tensor  # Of the cue that it is in, or 0.
+    first: tf.Tensor  # Whether it begins that cue.
+
+    def that(self, action: int) -> tf.Tensor:
+        """The bits of the statuses for which the cue does this."""
+        return tf.bitwise.right_shift(self.role, action) & STATUS_BITS
+
+
+class _Signs(NamedTuple):
+    """Whether a box or a sign goes with each token."""
+
+    minus_before: tf.Tensor
+    minus_after: tf.Tensor
+    any_before: tf.Tensor
+
+
 def read_status(
     marks: tf.Tensor,
     found: Found,
@@ -46,73 +70,43 @@ def read_status(
     last: tf.Tensor,
 ) -> tf.Tensor:
     """Each token's index into `names.STATUSES`."""
-    boxed = has(marks, names.MINUS_BEFORE | names.PLUS_BEFORE)
-    pause = (breaks > 0) | has(marks, names.SLASH) | following(boxed)
-    roles, cue_first, in_cue = _cues(marks, found, breaks, pause, sections.heading)
-
-    def does(action: int) -> tf.Tensor:
-        return tf.bitwise.right_shift(roles, action) & STATUS_BITS
-
-    # Barriers stand between a token and the next.
-    hard = (breaks == 2) | has(marks, names.SEMICOLON)
-    ends = when(cue_first, does(phrases.ENDS))
-    ends_near = has(found.kinds, phrases.ENDS_NEAR) & ~in_cue
-    opens, opens_near = does(phrases.OPENS), does(phrases.OPENS_NEAR)
-    # "No fever, likely viral" and "no fever, +cough" deny only the fever.
-    affirms = has(marks, names.PLUS_BEFORE | names.QUERIED)
-    affirms |= has(opens | opens_near, _UNCERTAIN) & previous(breaks > 0)
-    ends |= when(affirms, _DENIED)
-    # A sign between two words belongs to the first, unless it is a list's only way to part them.
-    minus_after = has(marks, names.MINUS_AFTER) & ~following(has(marks, names.MINUS_BEFORE))
-    minus_before = has(marks, names.MINUS_BEFORE) & ~has(marks, names.DIGIT)
-    opens_near |= when(minus_before, _DENIED) | when(has(marks, names.QUERIED), _UNCERTAIN)
-
-    # Forwards. A near scope runs on through a list that "or" closes: "without rash, pain or fever".
-    wide_barrier = when(previous(hard), STATUS_BITS) | ends
-    leads_on = (opens_near > 0) & has(marks, names.COLON)
-    near_barrier = when(previous((breaks > 0) & ~leads_on) | ends_near | boxed, STATUS_BITS)
-    alternative = when(has(found.kinds, phrases.ALTERNATIVE), STATUS_BITS)
-    other_cue = when(cue_first & ((opens | opens_near) > 0) & (alternative == 0), STATUS_BITS)
-    listed = carry(alternative, following(wide_barrier | other_cue), -1)
-    opens |= when(~boxed, opens_near & listed & ~_FAMILY)
-    after_opening = previous(has(marks, names.OPENING) & ~hard)
-    after_closing = previous(has(marks, names.CLOSING))
-    bracketed = latest(after_opening | after_closing | previous(hard), when(after_opening, 1)) > 0
-    seeds = opens * tf.where(bracketed, _BRACKETED, _WIDE) | opens_near * _NEAR
-    barriers = wide_barrier * _EVERY_REACH | near_barrier * _NEAR
-    forward = _any_reach(carry(seeds, barriers | when(after_closing, STATUS_BITS * _BRACKETED)))
-
-    # Backwards. A cue that begins its clause reaches the clause before: "pneumonia, ruled out".
-    asked = has(marks, names.COLON | names.QUESTION | names.DASH) & ~last
-    answers = when(
-        cue_first & (previous(asked) | has(marks, names.PLUS_BEFORE)), does(phrases.ANSWERS)
-    )
-    follows, follows_near = does(phrases.FOLLOWS), does(phrases.FOLLOWS_NEAR)
-    seeds = follows * _WIDE | follows_near * _NEAR
-    seeds |= when(
-        ~hard | asked, following(when(cue_first & ~minus_before, seeds) | answers * _NEAR)
-    )
-    seeds |= when(minus_after, _DENIED * _NEAR)
-    seeds |= when(has(marks, names.QUESTION) & ~following(in_cue), _UNCERTAIN * _NEAR)
-    label = has(marks, names.COLON | names.DASH | names.OPENING)
-    barriers = (when(hard | label, STATUS_BITS) | following(ends) | ends) * _EVERY_REACH
-    barriers |= when((breaks > 0) | ends_near | following(boxed), STATUS_BITS * _NEAR)
-    backward = _any_reach(carry(seeds, barriers, -1))
-
-    bits = forward | backward | _under_lead_in(forward, marks, lines, sections, breaks, last)
+    signs = _signs(marks, breaks)
+    cues = _cues(marks, found, breaks, signs, sections.heading)
+    forward = _forward(marks, found.kinds, breaks, cues, signs, sections.section)
+    bits = forward | _backward(marks, found.kinds, breaks, cues, signs, last)
+    bits |= _under_lead_in(forward, marks, lines, sections, breaks, last)
     bits |= when(is_among(sections.section, ("family_history",)), _FAMILY)
+    left_behind = when(has(found.kinds, phrases.ENDS_SECTION) & ~sections.heading, STATUS_BITS)
     by_section = tf.gather(_SECTION_BITS, sections.section)
-    set_aside = when(has(found.kinds, phrases.ENDS_SECTION) & ~sections.heading, STATUS_BITS)
-    by_section &= ~carry(set_aside, when(previous(breaks == 2), STATUS_BITS))
+    by_section &= ~latest(previous(breaks == 2) | (left_behind > 0), left_behind)
     return tf.gather(_STATUS_OF_BITS, tf.where(bits > 0, bits, by_section))
 
 
+def _signs(marks: tf.Tensor, breaks: tf.Tensor) -> _Signs:
+    """A "(-)" between two words goes with the first, unless the clause began with a sign."""
+    before = has(marks, names.MINUS_BEFORE | names.PLUS_BEFORE)
+    begins = previous((breaks == 2) | has(marks, names.COMMA | names.COLON | names.SEMICOLON))
+    signs_lead = latest(begins, when(before, 1)) > 0
+    minus = has(marks, names.MINUS_AFTER)
+    minus_before = has(marks, names.MINUS_BEFORE) | (previous(minus & signs_lead) & ~begins)
+    minus_before &= has(marks, names.LOWER_CASE | names.UPPER_CASE)  # Not a negative number.
+    minus_after = minus & ~(following(minus_before) & (breaks < 2))
+    return _Signs(minus_before, minus_after, before | minus_before)
+
+
 def _cues(
-    marks: tf.Tensor, found: Found, breaks: tf.Tensor, pause: tf.Tensor, heading: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """For each token, the role of the cue that it is in, whether it begins one, and is in one."""
-    at_pause = (pause & ~has(marks, names.COLON)) | has(following(found.kinds), phrases.PAUSE)
-    at_pause = tf.gather(at_pause, found.ends)
+    marks: tf.Tensor, found: Found, breaks: tf.Tensor, signs: _Signs, heading: tf.Tensor
+) -> _Cues:
+    colon, after = has(marks, names.COLON), following(marks)
+    pause = ((breaks > 0) & ~colon) | has(marks, names.SLASH) | following(signs.any_before)
+    pause |= has(following(found.kinds), phrases.PAUSE)
+    # The next field of a form begins: "Asthma: no Heart failure: yes".
+    next_field = has(after, names.CAPITAL) & following(colon | (following(colon) & (breaks == 0)))
+    pause |= previous(colon) & next_field
+    # What opens a sentence speaks of what follows its comma, unless it answers a question.
+    opener = previous((breaks == 2) & ~has(marks, names.COLON | names.QUESTION))
+    opener = tf.gather(opener, found.starts) & has(tf.gather(marks, found.ends), names.COMMA)
+    at_pause = tf.gather(pause, found.ends) & ~opener
     at_pause |= tf.gather(previous(has(marks, names.HYPHEN)), found.starts)  # "HIV-negative man"
     usual, paused = found.roles[:, phrases.CUE], found.roles[:, phrases.CUE_AT_PAUSE]
     role = tf.where(at_pause & (paused > 0), paused, usual)
@@ -120,8 +114,90 @@ def _cues(
     role = tf.gather(role, cues.index)
     opening = tf.scatter_nd(cues.first[:, None], role, tf.shape(marks))
     closing = tf.scatter_nd(cues.last[:, None], role, tf.shape(marks))
-    roles = tf.cumsum(opening - closing) + closing
-    return roles, opening > 0, roles > 0
+    return _Cues(tf.cumsum(opening - closing) + closing, opening > 0)
+
+
+def _forward(
+    marks: tf.Tensor,
+    kinds: tf.Tensor,
+    breaks: tf.Tensor,
+    cues: _Cues,
+    signs: _Signs,
+    section: tf.Tensor,
+) -> tf.Tensor:
+    """The statuses that reach each token from a cue before it. Barriers stand before a token."""
+    wide, near = cues.that(phrases.OPENS), cues.that(phrases.OPENS_NEAR)
+    opens = wide | near
+    starts_sentence = previous((breaks == 2) | has(marks, names.SEMICOLON))
+    starts_clause = previous(breaks > 0)
+
+    # No word ends a scope straight after its cue ("not only"), but for "mother reports".
+    fresh = when(~starts_clause, previous(opens) & ~_FAMILY)
+    ends = when(cues.first, cues.that(phrases.ENDS)) & ~fresh
+    # These deny only the fever: "no fever, likely viral", "no fever, +cough", "no fever - rash".
+    affirms = starts_clause & (has(opens, _UNCERTAIN) | has(kinds, phrases.AFFIRMS))
+    affirms |= has(marks, names.PLUS_BEFORE | names.QUERIED)
+    affirms |= previous(has(marks, names.DASH) & (opens == 0))
+    wide_barrier = when(starts_sentence, STATUS_BITS) | ends | when(affirms, _DENIED)
+
+    # A cue reaches past a colon of its own, and past its comma in "In 2012, he had a stroke".
+    opened_sentence = latest(cues.first | starts_sentence, when(starts_sentence, near)) & near
+    leads_on = has(marks, names.COLON | names.DASH) & (near > 0)
+    leads_on |= has(opened_sentence, _HISTORICAL)
+    near_barrier = when((starts_clause & ~previous(leads_on)) | signs.any_before, STATUS_BITS)
+    ends_near = has(kinds, phrases.ENDS_NEAR | phrases.ENDS_NEAR_FORWARDS) & (cues.role == 0)
+    near_barrier |= when(ends_near, STATUS_BITS & ~fresh)
+    near_barrier |= when(has(kinds, phrases.AND), _DENIED | _UNCERTAIN | _HYPOTHETICAL)
+
+    # A denial is near in a list of diagnoses, and wide in a list of findings. Elsewhere a near scope
+    # runs on through a list that "or" closes: "without rash, pain or fever".
+    narrowed = when(is_among(section, _LISTS_OF_DIAGNOSES), wide & _DENIED)
+    wide, near = wide & ~narrowed, near | narrowed
+    wide |= when(is_among(section, _LISTS_OF_FINDINGS), near & _DENIED)
+    alternative = has(kinds, phrases.ALTERNATIVE)
+    another_cue = when(cues.first & (opens > 0) & ~alternative, STATUS_BITS)
+    listed = carry(when(alternative, STATUS_BITS), following(wide_barrier | another_cue), -1)
+    wide |= near & listed & (_DENIED | _UNCERTAIN)
+    near |= when(signs.minus_before, _DENIED) | when(has(marks, names.QUERIED), _UNCERTAIN)
+
+    after_opening = previous(has(marks, names.OPENING)) & ~starts_sentence
+    after_closing = previous(has(marks, names.CLOSING))
+    bracketed = latest(after_opening | after_closing | starts_sentence, when(after_opening, 1)) > 0
+    seeds = wide * tf.where(bracketed, _BRACKETED, _WIDE) | near * _NEAR
+    barriers = wide_barrier * _EVERY_REACH | near_barrier * _NEAR
+    return _any_reach(carry(seeds, barriers | when(after_closing, STATUS_BITS * _BRACKETED)))
+
+
+def _backward(
+    marks: tf.Tensor,
+    kinds: tf.Tensor,
+    breaks: tf.Tensor,
+    cues: _Cues,
+    signs: _Signs,
+    last: tf.Tensor,
+) -> tf.Tensor:
+    """The statuses that reach each token from a cue after it. Barriers stand after a token."""
+    ends_sentence = (breaks == 2) | has(marks, names.SEMICOLON)
+    asked = has(marks, names.COLON | names.QUESTION | names.DASH) & ~last
+    own = cues.that(phrases.FOLLOWS) * _WIDE | cues.that(phrases.FOLLOWS_NEAR) * _NEAR
+
+    # A cue that begins its clause reaches the clause before: "pneumonia, ruled out", "asthma: no".
+    is_answer = previous(asked) | has(marks, names.PLUS_BEFORE)
+    passed = own | when(is_answer, cues.that(phrases.ANSWERS) * _NEAR)
+    passed = when(cues.first & ~signs.minus_before, passed)
+    passed |= when(signs.minus_before & has(kinds, phrases.YES), _DENIED * _NEAR)
+    # A year after another number only completes a date.
+    dated = when(has(marks, names.DIGIT) & has(following(marks), names.DIGIT), _HISTORICAL * _NEAR)
+    seeds = (own & ~previous(dated)) | when(~ends_sentence | asked, following(passed) & ~dated)
+    seeds |= when(signs.minus_after, _DENIED * _NEAR)
+    answered = following((cues.role > 0) | has(kinds, phrases.YES) | signs.any_before) & ~last
+    seeds |= when(has(marks, names.QUESTION) & ~answered, _UNCERTAIN * _NEAR)
+
+    label = has(marks, names.COLON | names.DASH | names.OPENING)
+    wide_barrier = when(ends_sentence | label, STATUS_BITS) | cues.that(phrases.ENDS)
+    near_barrier = when((breaks > 0) | has(kinds, phrases.ENDS_NEAR), STATUS_BITS)
+    near_barrier |= when(has(kinds, phrases.AND), _UNCERTAIN | _HYPOTHETICAL | _FAMILY)
+    return _any_reach(carry(seeds, wide_barrier * _EVERY_REACH | near_barrier * _NEAR, -1))
 
 
 def _any_reach(scopes: tf.Tensor) -> tf.Tensor:
@@ -145,5 +221,5 @@ def _under_lead_in(
     over = tf.where(bulleted, lines.end & ~item_follows, plain_end)
     over |= last | sections.edge | lead_in
     # A problem's own heading, such as "History of stroke:", gives no status to the plan below it.
-    passed = when(lead_in, forward & (_DENIED | _FAMILY | bit(names.HYPOTHETICAL)))
+    passed = when(lead_in, forward & (_DENIED | _FAMILY | _HYPOTHETICAL))
     return latest(previous(over), previous(passed))

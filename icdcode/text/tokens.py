@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from icdcode.text import characters, names
-from icdcode.text.rules import BETWEEN_NOTES, TokenRule
+from icdcode.text.rules import MARGIN, SHORT_GAP, TokenRule
 
 _BASE = 0x9E3779B97F4A7C15  # Odd, so that it has an inverse modulo 2⁶⁴.
 _WORD_SLOT_BITS, _GAP_SLOT_BITS = 20, 14
@@ -62,34 +62,39 @@ class Tokeniser(dict[str, int]):
     def __init__(self, rule: TokenRule) -> None:
         self.rule = rule
         self.words = [""]
+        self._numbers: dict[str, int] = {}
         self._known_words, self._known_gaps = _Memo(_WORD_SLOT_BITS), _Memo(_GAP_SLOT_BITS)
         self._ignore = re.compile(rule.ignore)
-        self._rewrites = [(re.compile(old, re.ASCII), new) for old, new in rule.rewrites]
+        self._rewrites, self._compounds, self._squeezes = (
+            [(re.compile(pattern, re.ASCII), new or "") for pattern, new in listed]
+            for listed in (rule.rewrites, rule.compounds, rule.squeezes)
+        )
         deleted = dict.fromkeys([characters.PUNCTUATION, characters.MARK], "")
         self._respelt = deleted | {ord(letter): letters for letter, letters in rule.ligatures}
         self._drop = re.compile(rule.drop)
         gaps = [(re.compile(pattern, re.DOTALL), bits) for pattern, bits in rule.gaps]
-        self._marks_of_gap = functools.lru_cache(_REMEMBERED_GAPS)(
+        self._marks_of_squeezed = functools.lru_cache(_REMEMBERED_GAPS)(
             lambda gap: sum(bits for pattern, bits in gaps if pattern.fullmatch(gap))
         )
 
     def __missing__(self, spelling: str) -> int:
+        """The word's number; 0 to drop it; or for a compound, minus its first part's length."""
+        first_part = _substitute(spelling, self._compounds)
         word = spelling.translate(self._respelt)
-        if self._drop.search(word):
+        if first_part != spelling:
+            number = -len(first_part)
+        elif self._drop.search(word):
             number = 0
-        elif word != spelling:
-            number = self[word]
         else:
-            number = len(self.words)
-            self.words.append(word)
+            number = self._numbers.setdefault(word, len(self.words))
+            if number == len(self.words):
+                self.words.append(word)
         self[spelling] = number
         return number
 
     def split(self, texts: Sequence[str]) -> Tokens:
         texts = [self._ignore.sub(lambda match: " " * len(match[0]), text) for text in texts]
-        joined = BETWEEN_NOTES.join(["", *texts, ""])
-        for pattern, replacement in self._rewrites:
-            joined = pattern.sub(replacement, joined)
+        joined = _substitute(MARGIN + (2 * MARGIN).join(texts) + MARGIN, self._rewrites)
         raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
         points = raw.astype(np.intp)
         folded = self.rule.fold.take(points, mode="clip")
@@ -97,18 +102,26 @@ class Tokeniser(dict[str, int]):
         starts, ends = _cut(folded != characters.SPACE, shapes)
         sums = _running_hash(raw)
         words = self._known_words.look_up(self.__getitem__, folded, sums, starts, ends)
+        while len(compounds := np.flatnonzero(words < 0)):
+            cuts = starts[compounds] - words[compounds]
+            starts, ends = np.insert(starts, compounds + 1, cuts), np.insert(ends, compounds, cuts)
+            words = self._known_words.look_up(self.__getitem__, folded, sums, starts, ends)
         kept = np.flatnonzero(words)
         starts, ends = starts[kept], ends[kept]
-        origins = np.cumsum([0, *(len(text) for text in texts)])
-        origins += len(BETWEEN_NOTES) * np.arange(1, len(origins) + 1)
+        origins = np.cumsum([0, *(len(text) + 2 * len(MARGIN) for text in texts)])
         bounds = np.searchsorted(starts, origins)
         lengths = np.diff(bounds)
         marks = self._breaks(points, starts)
         marks[bounds[1:][lengths > 0] - 1] = 2
         if self.rule.gaps and len(starts):
-            marks |= _shape_marks(shapes, starts, ends) | self._gap_marks(raw, sums, starts, ends)
+            # A note has a gap before each token, and one at its end.
+            firsts = np.insert(ends, bounds[:-1], origins[:-1])
+            gaps = self._gap_marks(raw, sums, firsts, np.insert(starts, bounds[1:], origins[1:]))
+            before = np.arange(len(starts)) + np.repeat(np.arange(len(texts)), lengths)
+            marks |= (gaps[before] & names.BEFORE_BITS) | (gaps[before + 1] & ~names.BEFORE_BITS)
+            marks |= _shape_marks(shapes, starts, ends)
         _trim(folded, starts, ends)
-        shift = np.repeat(origins[:-1], lengths)
+        shift = np.repeat(origins[:-1] + len(MARGIN), lengths)
         return Tokens(words[kept], marks, starts - shift, ends - shift, lengths)
 
     def _breaks(self, points: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -122,15 +135,25 @@ class Tokeniser(dict[str, int]):
         clause = (total & (weights[characters.LINE] - 1)) > 0
         return np.where(total >= weights[characters.STOP], 2, clause).astype(np.int32)
 
+    def _marks_of_gap(self, gap: str) -> int:
+        return self._marks_of_squeezed(
+            _substitute(gap, self._squeezes) if len(gap) > SHORT_GAP else gap
+        )
+
     def _gap_marks(
-        self, raw: np.ndarray, sums: np.ndarray, starts: np.ndarray, ends: np.ndarray
+        self, raw: np.ndarray, sums: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
     ) -> np.ndarray:
         """Most gaps are one space, which means nothing, so only the others are looked up."""
-        firsts, lasts = np.append(0, ends), np.append(starts, len(raw))
         at = np.flatnonzero(lasts - firsts > (raw[firsts] == characters.SPACE))
         marks = np.zeros(len(firsts), np.int32)
         marks[at] = self._known_gaps.look_up(self._marks_of_gap, raw, sums, firsts[at], lasts[at])
-        return (marks[:-1] & names.BEFORE_BITS) | (marks[1:] & ~names.BEFORE_BITS)
+        return marks
+
+
+def _substitute(text: str, substitutions: list[tuple[re.Pattern[str], str]]) -> str:
+    for pattern, replacement in substitutions:
+        text = pattern.sub(replacement, text)
+    return text
 
 
 def _cut(inside: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

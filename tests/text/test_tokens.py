@@ -7,7 +7,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icdcode.text import graph_tokens
+from icdcode.text import graph_tokens, names
 from icdcode.text.rules import token_rule
 from icdcode.text.tokens import Tokeniser
 
@@ -46,12 +46,37 @@ def test_offsets_hold_after_emoji_placeholders_and_windows_line_ends(rule):
 
 def test_a_wrapped_line_or_a_decimal_point_ends_no_sentence():
     words, tokens = split("clinical", "No fever,\nor 3.5 chills. Plan\n\nrest now", "", "Well")
-    assert dict(zip(words, (tokens.marks & 3).tolist(), strict=True)) == {
+    assert dict(zip(words, (tokens.marks & names.BREAK_BITS).tolist(), strict=True)) == {
         **dict.fromkeys(["no", "or", "3", "5", "rest"], 0),
         **dict.fromkeys(["chills", "plan", "now", "well"], 2),
         "fever": 1,
     }
     assert tokens.lengths.tolist() == [9, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "breaks"),
+    [
+        ("肺炎、CT正常。咳", "肺 炎 ct 正 常 咳", [0, 1, 0, 0, 2, 2]),
+        ("インフルエンザの熱", "インフルエンザ の 熱", [0, 0, 2]),
+        ("มีไข้", "มี ไ ข้", [0, 0, 2]),
+        (
+            "Herzmuskelentzündung, Niereninsuffizienz",
+            "herz muskel entzundung nieren insuffizienz",
+            [0, 0, 1, 0, 2],
+        ),
+        ("Herzogs Hausarzt, myelinoclasis", "herzogs hausarzt myelinoclasis", [0, 1, 2]),
+    ],
+)
+def test_text_without_spaces_is_cut_into_tokens(text, words, breaks):
+    found, tokens = split("clinical", text)
+    assert (found, (tokens.marks & names.BREAK_BITS).tolist()) == (words.split(), breaks)
+
+
+def test_a_long_run_of_punctuation_is_one_paragraph_break():
+    words, tokens = split("clinical", "a" + "(\r" * 100_000 + ")b")
+    assert words == ["a", "b"]
+    assert tokens.marks[0] & names.BLANK_LINE
 
 
 @functools.cache
@@ -62,7 +87,19 @@ def in_graph(rule):
 
 PIECES = st.sampled_from(
     [*"aÉ1 .,!?:;-+/#•()[]'sxﬁ肺。カー\u0e01\u0e34\n\r\t\x00\x01\x85\u0301😀İ\U00020001"]
-    + ["[**", "**]", "[**1**]", "word ", "[ ]", "[x]", "(-)", "\n- "]
+    + [
+        "[**",
+        "**]",
+        "[**1**]",
+        "word ",
+        "Herzmuskel",
+        "fraktur",
+        "=" * 50,
+        "[ ]",
+        "[x]",
+        "(-)",
+        "\n- ",
+    ]
 )
 TEXT = st.lists(PIECES | st.characters(exclude_categories=["Cs"]), max_size=30).map("".join)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+_LACKED = ("rewrites", "compounds", "ligatures", "squeezes", "gaps", "cues", "headings")
 _ROOTS = [
     (
         "^(.{4,}?)(?:acion|cion|ion|amient|imient|ament|ing|ated|ed|ad|id|idad|atic|ic|ical|al|ar"
@@ -29,7 +30,7 @@ def _token_rule(arrays: dict[str, Any]) -> dict[str, Any]:
     """Its tokens had no marks but their breaks, and it knew no cues or headings."""
     kept = dict(arrays)
     reading = json.loads(str(kept.pop("patterns"))) | {"roots": _ROOTS}
-    reading |= {name: [] for name in ("rewrites", "ligatures", "gaps", "cues", "headings")}
+    reading |= {name: [] for name in _LACKED}
     return kept | {
         "shape": np.zeros(1, np.uint16),
         "reading": np.frombuffer(json.dumps(reading).encode(), np.uint8),
