@@ -1,24 +1,37 @@
-"""Serves a trained model: a review page at /, an HTTP API at /v1/, and its description at /docs.
+"""Serves a model: a review page at /, an HTTP API at /v1/, and its description at /docs.
 
-    python -m icdcode.serve --run_dir=runs/demo --port=8000
+    python -m icdcode.serve --run_dir=runs/demo --notes=march.xlsx
 
-It stores and logs no note.
+Notes that are opened for review, and the coders' decisions, are stored in --reviews behind a
+token. /v1/predict stores nothing, and no note is ever logged.
 """
+
+import logging
+from pathlib import Path
 
 from icdcode.config import cli
 from icdcode.config.choice import ModelChoice
+from icdcode.corpus.source import Source
 from icdcode.inference.run_folder import read_run
+from icdcode.web.reviews import open_reviews
 from icdcode.web.settings import Serving
 
 
-def main(use: ModelChoice, serving: Serving) -> None:
-    token, tls = serving.token(), serving.tls()
-    read_run(use.run_dir)
+def main(use: ModelChoice, serving: Serving, source: Source) -> None:
+    token, tls, folder = serving.token(), serving.tls(), serving.reviews_folder(use.run_dir)
+    run = read_run(use.run_dir)
     with serving.bind() as listener:
+        reviews = open_reviews(folder, token)
+        if source.notes:
+            from icdcode.web.intake import take_in
+
+            name = "Standard input" if source.notes == "-" else Path(source.notes).absolute().name
+            logging.getLogger("icdcode").info(take_in(reviews.database, name, source, run.systems))
+
         from icdcode.web.server import serve
 
-        serve(use, serving, token, tls, listener)
+        serve(use, serving, token, tls, listener, reviews)
 
 
 if __name__ == "__main__":
-    cli.run(__doc__, main, ModelChoice, Serving)
+    cli.run(__doc__, main, ModelChoice, Serving, Source)

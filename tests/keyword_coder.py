@@ -26,6 +26,7 @@ class KeywordCoder:
             descriptions=[description for description, _ in KEYWORDS.values()],
             systems=("icd9_diagnosis",),
             level="code",
+            trained=len(KEYWORDS),
             threshold=0.5,
             synthetic=synthetic,
             code_set="2015",

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
@@ -48,9 +48,10 @@ def add(database: Database, name: str, arrivals: Iterable[Arrival]) -> Added:
     return added
 
 
-def delete(database: Database, batch: int) -> None:
+def delete(database: Database, batch: int, pause: Callable[[], None] = lambda: None) -> None:
     """Overwrites the batch's notes, decisions and history in the file."""
     while True:
+        pause()
         with database.writing() as sql:
             some = sql.execute(
                 "DELETE FROM admissions WHERE number IN"

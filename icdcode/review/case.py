@@ -73,6 +73,7 @@ class Case:
     notes: list[StoredNote]
     recorded: list[str]  # The codes that came with the notes.
     review: Review
+    numbered: bool = False  # The id is only a row's number in its file.
     advice: Advice | None = None
     edition: int = 0  # Counts changes to the notes, after which older offsets are wrong.
     coder: str | None = None  # Who changed it last, and when.

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -85,8 +85,10 @@ class Database:
     With no folder, everything stays in memory.
     """
 
-    def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path | None, on_opening: Callable[[Path], None] = lambda _: None
+    ) -> None:
+        self.folder, self._on_opening = folder, on_opening
         self._lock = threading.RLock()
         self._on_disk = False
         self._connection = _connect(":memory:")
@@ -142,6 +144,7 @@ class Database:
             ) from None
         self._connection.close()
         self._connection, self._on_disk = connection, True
+        self._on_opening(folder)
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:

@@ -36,7 +36,11 @@ def finished_notes(folder: Path) -> Iterator[dict[str, Any]]:
     """Each note of each finished admission in a reviews folder, in the shape of JSON Lines."""
     with closing(Database(folder)) as database:
         for case in finished_cases(database):
-            yield from training_notes(case)
+            for note in training_notes(case):
+                if case.numbered:  # A row's number must not pass for another source's id.
+                    note["id"] = None
+                    note["admission"] = f"reviewed {case.id}" if len(case.notes) > 1 else None
+                yield note
 
 
 def training_notes(case: Case) -> Iterator[dict[str, Any]]:

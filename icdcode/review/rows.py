@@ -21,7 +21,7 @@ def load(sql: Connection, number: int) -> Case:
     ).fetchone()
     if row is None:
         raise Gone
-    plain = ("number", "batch", "id", "patient", "edition", "coder", "changed")
+    plain = ("number", "batch", "id", "patient", "numbered", "edition", "coder", "changed")
     parsed = ("notes", "recorded", "review", "advice")
     return Case(
         **{name: row[name] for name in plain},

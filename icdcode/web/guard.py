@@ -16,6 +16,8 @@ from icdcode.web.settings import Serving
 
 BODY_SECONDS = 60  # For a body to arrive, so that stalled clients cannot hold every place.
 DRAIN_SECONDS = 5
+REVIEWS = "/v1/reviews"
+UPLOAD = f"{REVIEWS}/batches"
 LARGEST_WAITING = 6  # The bodies in progress may add up to this many of the largest size.
 
 _HEADERS = [
@@ -31,13 +33,18 @@ _HEADERS = [
 
 
 class Guard:
-    """ASGI middleware. The page and /healthz hold no notes, and need no token; /v1/ does."""
+    """ASGI middleware. The page and /healthz hold no notes, and need no token.
 
-    def __init__(self, app: ASGIApp, serving: Serving, token: str | None) -> None:
+    Stored reviews always need theirs. The rest of /v1/ needs a token if the server was given one.
+    """
+
+    def __init__(
+        self, app: ASGIApp, serving: Serving, token: str | None, reviews_token: str
+    ) -> None:
         self.app = app
         self.serving = serving
         self.hosts = serving.hosts()
-        self.token = token
+        self.token, self.reviews_token = token, reviews_token
         self.max_bytes = serving.max_megabytes * 2**20
         self.requests = 0
         self.bytes = 0
@@ -54,7 +61,10 @@ class Guard:
         try:
             headers = Headers(scope=scope)
             self._check_caller(scope["path"], headers)
-            if scope["method"] == "POST" and scope["path"].startswith("/v1/"):
+            if scope["method"] == "POST" and scope["path"] == UPLOAD:
+                self._check_upload(headers)  # It is too large to hold, so its route streams it.
+                await self.app(scope, receive, send_with_headers)
+            elif scope["method"] == "POST" and scope["path"].startswith("/v1/"):
                 await self._admit(scope, headers, receive, send_with_headers)
             else:
                 await self.app(scope, receive, send_with_headers)
@@ -70,15 +80,26 @@ class Guard:
             raise HTTPException(
                 400, "This Host header is not allowed. Use localhost, or see --allowed_hosts."
             )
-        if self.token is not None and path.startswith("/v1/"):
+        token = self.reviews_token if path.startswith(REVIEWS) else self.token
+        if token is not None and path.startswith("/v1/"):
             scheme, _, given = headers.get("authorization", "").partition(" ")
-            matches = secrets.compare_digest(given.encode(), self.token.encode())
+            matches = secrets.compare_digest(given.encode(), token.encode())
             if not (matches and scheme.lower() == "bearer"):
                 raise HTTPException(
                     401,
                     "Send the server's token in the header Authorization: Bearer TOKEN.",
                     {"www-authenticate": "Bearer"},
                 )
+
+    def _check_upload(self, headers: Headers) -> None:
+        if "content-length" not in headers or "transfer-encoding" in headers:
+            raise HTTPException(411, "An upload needs the header Content-Length.")
+        if int(headers["content-length"]) > self.serving.max_upload_megabytes * 2**20:
+            raise HTTPException(
+                413,
+                f"The files are larger than {self.serving.max_upload_megabytes:,} MB. Open fewer "
+                "at a time, or ask whoever runs the server to load them there.",
+            )
 
     async def _admit(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
         self._check_size(int(headers.get("content-length", 0)))

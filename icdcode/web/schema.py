@@ -75,6 +75,19 @@ class Codes(BaseModel):
     codes: list[Found]
 
 
+class Instruction(BaseModel):
+    code: str = Field(description="The entry of the tabular list that carries the notes.")
+    kind: str
+    lines: list[str]
+
+
+class Family(BaseModel):
+    code: Found
+    ancestors: list[Found] = Field(description="From the category down.")
+    relatives: list[Found] = Field(description="Its siblings, or a heading's children.")
+    notes: list[Instruction]
+
+
 class Model(BaseModel):
     model: str
     labels: int

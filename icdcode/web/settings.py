@@ -13,6 +13,7 @@ from icdcode.storage.errors import InputError
 TOKEN_VARIABLE = "ICDCODE_TOKEN"
 SHORTEST_TOKEN = 16
 MOST_NOTES = 20_000
+REVIEWS_FOLDER = "icdcode-reviews"
 _MAKE_TOKEN = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 
 
@@ -20,6 +21,11 @@ _MAKE_TOKEN = 'Make one with: python -c "import secrets; print(secrets.token_url
 class Serving(Options):
     """The server."""
 
+    reviews: str = option(
+        "",
+        f"The folder of stored reviews; 'none' keeps nothing. By default {REVIEWS_FOLDER}, beside "
+        "the run's folder, or in the working directory for the built-in model.",
+    )
     host: str = option("127.0.0.1", "The address to listen on. All but loopback need a token.")
     port: int = option(8000, "The port to listen on; 0 takes a free one.", low=0, high=65535)
     token_file: str | None = option(
@@ -33,6 +39,7 @@ class Serving(Options):
     top_k: int = option(10, "Codes listed where a request does not say.", low=0)
     max_notes: int = option(1000, "Most notes in a request.", low=1, high=MOST_NOTES)
     max_megabytes: int = option(10, "Largest request.", low=1, high=1000)
+    max_upload_megabytes: int = option(500, "Largest batch opened on the page.", low=1)
     max_waiting: int = option(256, "Most requests in progress; more get a 503.", low=1)
 
     @property
@@ -41,6 +48,15 @@ class Serving(Options):
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:
             return self.host == "localhost"
+
+    def reviews_folder(self, run_dir: str) -> Path | None:
+        """Runs that share a parent folder share their reviews, which so outlast any one model."""
+        if self.reviews == "none":
+            return None
+        beside = Path(run_dir).expanduser().resolve().parent if run_dir else Path.cwd()
+        return (
+            Path(self.reviews).expanduser().resolve() if self.reviews else beside / REVIEWS_FOLDER
+        )
 
     def token(self) -> str | None:
         """The token, which is never a flag: other users of a machine can read command lines."""

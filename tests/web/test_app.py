@@ -107,7 +107,6 @@ def test_a_failure_logs_no_note_and_the_server_goes_on(serve, caplog):
     [
         ("fibril ATR", "427.31", True),
         ("5849", "584.9", False),
-        ("427.35", "427.35", False),
         ("acúte kidney fail", "584.9", False),
     ],
 )

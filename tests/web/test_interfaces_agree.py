@@ -65,6 +65,7 @@ def test_one_typed_note_needs_no_file(coder, trained_run, monkeypatch, capfd):
 
 def test_the_server_starts_answers_and_logs_no_note(trained_run):
     command = [sys.executable, "-m", "icdcode.serve", f"--run_dir={trained_run()}", "--port=0"]
+    command.append("--reviews=none")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=Path(icdcode.__file__).parents[1], **pipes) as server:
         try:

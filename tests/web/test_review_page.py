@@ -1,74 +1,26 @@
-"""Drives the pages in headless Chromium."""
+"""Drives the pages in headless Chromium, as a coder would."""
 
 import json
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
-from icdcode.corpus.read import read_corpus
-from icdcode.corpus.source import Source
-from tests.keyword_coder import KeywordCoder
+from tests.web.ward_coder import WORDS, WardCoder
 
-BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
-QUIET = [f"--disable-{part}" for part in ("gpu", "quic", "background-networking", "sync")]
 MARKUP = "<img src=x onerror=document.title=1>"
-expect.set_options(timeout=30_000)
+NOTE = {"id": "a1", "text": "😀 Has pneumonia on the left.\r\nKnown hypertension. Burning urine."}
+SELECT = """words => {
+  const walker = document.createTreeWalker(document.getElementById("notes"), NodeFilter.SHOW_TEXT);
+  while (!walker.nextNode().data.includes(words));
+  const [node, at] = [walker.currentNode, walker.currentNode.data.indexOf(words)];
+  getSelection().setBaseAndExtent(node, at, node, at + words.length);
+}"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, serve):
-    """Opens a page, which must then raise no error and ask nothing of any other server."""
-    context = browser.new_context()
-    problems = []
-
-    def open_page(path="/", **server):
-        address = str(serve(**server).base_url)
-        page = context.new_page()
-        own = (address, f"blob:{address}", "data:")
-        page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
-        page.on("pageerror", problems.append)
-        page.on("console", lambda line: "Security Policy" in line.text and problems.append(line))
-        page.goto(address + path)
-        return page
-
-    yield open_page
-    context.close()
-    assert not problems
-
-
-def open_file(page, name, content):
-    file = {"name": name, "mimeType": "text/plain", "buffer": content}
-    page.locator("#files").set_input_files(file)
-
-
-def open_notes(page, notes):
-    open_file(page, "notes.jsonl", "".join(json.dumps(note) + "\n" for note in notes).encode())
-
-
-def downloaded(page, tmp_path):
-    """Each admission's codes and the words of their evidence, as training reads them."""
-    with page.expect_download() as download:
-        page.keyboard.press("d")
-    download.value.save_as(tmp_path / "reviewed.jsonl")
-    corpus = read_corpus(Source(notes=str(tmp_path / "reviewed.jsonl")), labelled=True)
-    reviewed = {}
-    for index, example in enumerate(corpus.examples):
-        notes = corpus.admission(index).notes
-        codes = reviewed[example.id] = {label.code: [] for label in example.labels}
-        for span in example.evidence:
-            codes[span.label.code].append(notes[span.note].text[span.start : span.end])
-    return reviewed
+def row(page, code):
+    return page.locator(f"#codes [data-code='{code}']")
 
 
 def press(page, *keys):
@@ -76,95 +28,274 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def test_a_typed_note_is_reviewed_by_keyboard_and_downloaded_for_training(visit, tmp_path):
-    page = visit()
-    page.get_by_label("Admission id").fill("typed")
-    page.get_by_label("Note", exact=True).focus()
-    page.keyboard.insert_text("😀😀 Sepsis, no hypertension. AKI")
-    expect(page.locator("mark")).to_have_text(["Sepsis", "hypertension"])
-    press(page, *["Shift+ArrowLeft"] * 3, "Escape")
-    expect(page.locator("mark.chosen")).to_have_text("Sepsis")
-    press(page, "a", "r", "/")
-    page.keyboard.type("acute kidney fail")
-    press(page, "Enter")
-    expect(page.locator(".code.accepted .number")).to_have_text(["038.9", "584.9"])
-    expect(page.locator(".code.rejected .number")).to_have_text("401.9")
-
-    press(page, "e", "Control+Home")
-    page.keyboard.insert_text("🩺 Added later. ")
-    expect(page.locator("mark")).to_have_text(["Sepsis", "AKI"])
-    press(page, "Escape")
-    assert downloaded(page, tmp_path) == {"typed": {"038.9": ["Sepsis"], "584.9": ["AKI"]}}
-    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+def saved(page):
+    expect(page.locator("#saving")).to_have_text("Saved")
 
 
-def test_markup_stays_text_and_a_chosen_code_scrolls_to_its_evidence(visit):
-    page = visit()
-    text = f"{MARKUP} 👩‍⚕️ café\r\n" * 100 + "hypertension"
-    open_notes(page, [{"id": MARKUP, "text": text}])
-    expect(page.locator("mark")).not_to_be_in_viewport()
-    page.get_by_text("=Hypertension <b>[red]raised</b>").click()
-    expect(page.locator("mark.chosen")).to_have_text("hypertension")
-    expect(page.locator("mark.chosen")).to_be_in_viewport()
-    expect(page.locator("#worklist button")).to_have_text(MARKUP)
-    assert page.locator("main img, main b").count() == 0
-    # The text and the marks behind it take the same lines.
-    editor = page.locator("textarea").evaluate("e => [e.value, e.scrollHeight]")
-    assert page.locator(".marks").evaluate("e => [e.textContent, e.offsetHeight]") == editor
-
-
-def test_a_stay_is_plotted_and_its_recorded_codes_and_fields_are_kept(visit, tmp_path):
-    page = visit()
-    stay = {"admission": "a", "patient": "p", "codes": ["42731"]}
-    notes = [
-        {"id": "n1", "time": "2019-03-02T08:00", "text": "One\r\n😀 AF", **stay},
-        {"id": "n2", "time": "2019-03-03T08:00", "text": "Two\r\nsepsis", **stay},
-        {"id": "unreviewed", "text": "Hypertension."},
+def evidence(team, code):
+    sheet = team.admission()
+    spans = sheet["review"]["codes"][f"icd10_diagnosis {code}"]["evidence"]
+    return [
+        (span["start"], sheet["notes"][0]["text"][span["start"] : span["end"]]) for span in spans
     ]
-    notes[0]["evidence"] = [{"code": "42731", "start": 7, "end": 9}]
-    open_notes(page, notes)
-    expect(page.locator("#plot")).to_have_attribute("aria-label", re.compile("038.9 from note 2"))
-    expect(page.locator(".code.accepted")).to_contain_text("on record, unsupported")
-    press(page, "e", "Control+End", "!")
-    expect(page.locator("#codes")).to_have_attribute("aria-busy", "false")
-    press(page, "Escape", "f", "n")
-    expect(page.locator("mark")).to_have_text("Hypertension")
-    assert downloaded(page, tmp_path) == {"a": {"427.31": ["AF"], "038.9": ["sepsis"]}}
-    first = json.loads((tmp_path / "reviewed.jsonl").read_bytes().splitlines()[0])
-    assert (first["patient"], first["text"]) == ("p", "One\r\n😀 AF!")
 
 
-def test_the_list_follows_the_chosen_code_and_arrows_step_through_its_evidence(visit):
-    page = visit()
-    codes = [f"250.{fourth}{fifth}" for fourth in range(10) for fifth in range(2)]
-    open_notes(page, [{"text": "Sepsis, and sepsis again.", "codes": codes}])
-    expect(page.locator(".quotes button")).to_have_text("Sepsis ×2")
-    press(page, "Escape", "ArrowRight")
-    expect(page.locator("mark.in-view")).to_have_text("sepsis")
-    press(page, *"j" * 20)
-    expect(page.locator(".code:focus .number")).to_have_text("250.91")
-    expect(page.locator(".code:focus")).to_be_in_viewport()
+def edit(page, change):
+    press(page, "e")
+    page.locator("textarea").fill(change(page.locator("textarea").input_value()))
+    press(page, "Control+Enter")
+    expect(page.locator("#editor")).to_be_hidden()
 
 
-def test_a_file_that_cannot_be_opened_is_told_why(visit):
-    page = visit()
-    open_file(page, "old.txt", "café".encode("cp1252"))
-    expect(page.get_by_role("status")).to_contain_text("old.txt was not opened. It is not UTF-8")
-    open_file(page, "cut.jsonl", b'{"text": "a"}\n{"text"')
-    expect(page.get_by_role("status")).to_contain_text("Line 2 is not JSON")
+def open_file(page, name, content):
+    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
+    page.locator("#files").set_input_files(file)
 
 
-def test_the_page_asks_for_the_token_and_warns_of_a_synthetic_model(visit):
-    page = visit(coder=KeywordCoder(synthetic=True), token="a-token-for-tests")
-    page.get_by_label("Token", exact=True).fill("a-token-for-tests")
+def test_a_review_survives_export_reload_and_opening_its_batch_again(team, visit):
+    page = visit(team.link)
+    table = "id,text,codes\n" + "".join(f"n{n},Gout and asthma {n}.,M10.9\n" for n in range(300))
+    open_file(page, "march.csv", table)
+    expect(page.locator("#intake")).to_contain_text("300 new admissions")
+    press(page, "Escape")
+    page.get_by_role("button", name="Export…").click()
+    expect(page.locator("#exportable")).to_contain_text("Nothing in march.csv is finished")
+    expect(page.get_by_role("button", name="JSON Lines")).to_be_disabled()
+    press(page, "Escape")
+
+    for _ in range(5):
+        expect(page.locator("#tally")).to_have_text("2 to decide")
+        press(page, "a", "r", "d", "n")
+    expect(page.locator("#tally")).to_have_text("2 to decide")
+    page.get_by_role("button", name="Export…").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="JSON Lines").click()
+    exported = download.value.path().read_text()
+    rejected = [json.loads(line)["rejected"][0]["code"] for line in exported.splitlines()]
+    assert rejected == ["J45.909"] * 5
+
+    page.reload()
+    expect(page.locator("#progress")).to_have_text("5 of 300 done")
+    for name, content, known in (("march.csv", table, 300), ("reviewed.jsonl", exported, 5)):
+        open_file(page, name, content)
+        expect(page.locator("#intake")).to_contain_text(f"0 new admissions, {known} stored")
+    press(page, "Escape")
+    page.locator("#show").get_by_text("Done").click()
+    expect(page.locator("#worklist button")).to_have_count(5)
+    page.locator("#worklist button").first.click()
+    expect(row(page, "J45.909")).to_have_class(re.compile("rejected"))
+    page.get_by_role("button", name="Acceptance").click()
+    expect(page.locator("#rated")).to_contain_text("50%5 of 10 decided suggestions")
+
+    press(page, "Escape", "o")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("Delete march.csv").click()
+    expect(page.locator("#stored")).to_be_empty()
+    expect(page.locator("#notes")).not_to_contain_text("Gout")
+
+
+def test_a_recorded_code_that_the_note_denies_comes_first_and_needs_a_decision(team, visit):
+    team.add({"id": MARKUP, "text": f"Asthma. No gout. {MARKUP}", "codes": ["J45.909", "M10.9"]})
+    page = visit(team.link)
+    expect(page.locator(".code").first).to_contain_text("the note denies it")
+    expect(page.locator(".code").first).to_contain_text("Withheld: The note denies M10.9.")
+    expect(page.locator(".code .quotes").first).to_contain_text("goutdenied")
+    expect(page.locator("#worklist .flagged")).to_contain_text(MARKUP)
+    press(page, "f", "d")
+    expect(page.locator("#notices")).to_contain_text("1 more code")
+    press(page, "r", "d")
+    expect(page.locator("#progress")).to_have_text("1 of 1 done")
+    assert (team.verdicts()["M10.9"], page.title()) == ("rejected", "icdcode review")
+
+
+def test_the_search_decides_nothing_but_the_code_that_is_chosen(team, visit):
+    team.add(NOTE)
+    page = visit(team.link)
+    press(page, "/")
+    usual = {"UTI": "N39.0", "CHF": "I50.9", "stroke": "I63.9", "hypertension": "I10"}
+    for query, code in (usual | {"heart attack": "I21.9", "copd": "J44.9", "AKI": "N17.9"}).items():
+        page.locator("#search").fill(query)
+        expect(page.locator("#matches .number").first).to_have_text(code)
+    page.locator("#search").fill("")
+    page.keyboard.type("uti\nafter a rare disorder")
+    expect(row(page, "N39.0")).to_have_class(re.compile("accepted"))
+    saved(page)
+    assert team.verdicts() == {"N39.0": "accepted"}
+
+    page.locator("#search").fill("CHF")
+    press(page, "Shift+Enter")
+    expect(page.locator("#family")).to_contain_text("Code first")
+    page.get_by_label("Add I50.1").click()
+    expect(page.locator("#broken")).to_contain_text("I11.0")
+    row(page, "J18.9").locator(".number").click()
+    press(page, "a", "r", "a", "a", "r")
+    saved(page)
+    decided = {"N39.0": "accepted", "I50.1": "accepted", "J18.9": "accepted", "I10": "rejected"}
+    assert team.verdicts() == decided
+    expect(page.locator("#broken")).to_be_empty()
+
+
+def test_keys_are_commands_and_the_coders_evidence_stays(team, visit):
+    team.add(NOTE, {"id": "dear-a2", "text": "Gout."})
+    page = visit(team.link)
+    page.locator("#worklist").get_by_text("dear-a2").click()
+    page.keyboard.type("ear-a")
+    expect(page.locator("#worklist button")).to_have_text(["dear-a2"])
+    page.locator("#find-id").fill("a1")
     press(page, "Enter")
-    expect(page.get_by_text("Trained on synthetic notes")).to_be_visible()
+    expect(page.locator("#admission-id")).to_have_text("a1")
+
+    page.locator("mark", has_text="hypertension").click()
+    press(page, "a")
+    page.evaluate(SELECT, " on the left")
+    row(page, "J18.9").locator(".number").click()
+    press(page, "m", "r", "ArrowUp", "a", "ArrowUp", "m")
+    expect(page.locator("#notices")).to_contain_text("select words")
+    page.evaluate(SELECT, "Burning urine")
+    press(page, "/")
+    page.keyboard.type("dysuria\n")
+    expect(row(page, "R30.0")).to_be_visible()
+    page.keyboard.type("fever\n")
+    expect(row(page, "R50.9")).to_be_visible()
+    saved(page)
+    assert evidence(team, "J18.9") == [(16, "on the left"), (6, "pneumonia")]
+    assert [evidence(team, code) for code in ("R30.0", "R50.9")] == [[(50, "Burning urine")], []]
+    assert (set(team.verdicts().values()), team.verdicts(2)) == ({"accepted"}, {})
+    assert team.admission()["notes"][0]["text"] == NOTE["text"]
+
+
+def test_undo_covers_decisions_and_edits_and_evidence_follows_its_words(team, visit):
+    team.add(NOTE)
+    page = visit(team.link)
+    press(page, "a", "a", "Control+z")
+    saved(page)
+    assert team.verdicts() == {"J18.9": "accepted"}
+    press(page, "Control+Shift+z")
+    expect(page.locator("#tally")).to_have_text("all decided")
+
+    edit(page, lambda text: text.replace("Has pneumonia on the left.", ""))
+    expect(row(page, "J18.9")).to_contain_text("An edit removed its evidence")
+    expect(page.locator("#worklist .flagged")).to_be_visible()
+    press(page, "Control+z")
+    expect(row(page, "J18.9").locator(".quotes")).to_contain_text("pneumonia")
+    expect(page.locator(".alarm")).to_have_count(0)
+    edit(page, lambda text: text.replace("pneumonia", "probable pneumonia"))
+    assert evidence(team, "J18.9") == [(15, "pneumonia")]
+
+
+def test_codes_are_ordered_by_mouse_and_by_keys(team, visit):
+    team.add({"id": "a", "text": "Pneumonia, asthma and gout."})
+    page = visit(team.link)
+    order = page.locator(".order li")
+    press(page, "f")
+    row(page, "M10.9").locator(".number").click()
+    page.get_by_role("button", name="Make principal").click()
+    expect(order).to_have_text(["PrincipalM10.9", "2J18.9", "3J45.909"])
+    order.nth(2).drag_to(order.nth(0))
+    expect(order).to_have_text(["PrincipalJ45.909", "2M10.9", "3J18.9"])
+    page.get_by_label("Move the chosen code later").click()
+    press(page, "]", "d")
+    saved(page)
+    keys = team.admission()["review"]["order"]
+    assert [key.split()[1] for key in keys] == ["M10.9", "J18.9", "J45.909"]
+
+
+def test_a_coder_is_told_before_overwriting_another(team, visit):
+    team.add(NOTE)
+    ana, ben = visit(team.link), visit(team.link, "Ben")
+    ben.locator("#worklist button").click()
+    expect(ben.locator("#company")).to_have_text("Ana has this admission open too.")
+    ben.route("**/admissions/1?edition=*", lambda route: route.abort())
+    press(ana, "a")
+    saved(ana)
+    ben.get_by_label("Reject J18.9").click()
+    expect(ben.locator("#notices")).to_contain_text("was not saved. Ana has accepted J18.9.")
+    expect(row(ben, "J18.9")).to_contain_text("accepted by Ana")
+
+
+def test_typed_notes_keep_their_order_and_a_bad_time_is_marked_on_its_field(team, visit):
+    page = visit(team.link)
+    page.keyboard.type("Gout.")
+    page.get_by_role("button", name="+ Later note").click()
+    page.keyboard.type("Asthma.")
+    page.get_by_label("Time of note 2").fill("14:30")
+    press(page, "Control+Enter")
+    expect(page.locator(".problem").nth(1)).to_contain_text("Write the date too")
+    page.get_by_label("Time of note 2").fill("2024-03-02 14:30")
+    press(page, "Control+Enter")
+    page.get_by_text("Through the stay").click()
+    expect(page.locator("#course thead th")).to_contain_text(["Code", "note 1", "note 2"])
+    expect(page.locator("#course tbody tr")).to_contain_text(["95%95%", "0%95%"])
+
+
+@pytest.mark.parametrize(
+    ("theme", "width", "height"), [("light", 940, 700), ("dark", 1440, 860), ("light", 720, 430)]
+)
+def test_a_long_stay_is_readable_and_accessible_in_any_window(team, visit, theme, width, height):
+    """A window of 720 by 430 is one of 1440 by 860 at 200% zoom."""
+    stay = [{"admission": "stay-1", "text": f"Has {word}."} for word in WORDS.values()]
+    team.add(*stay[:-1], stay[-1] | {"codes": ["I10", "Z99.2"]})
+    page = visit(team.link, viewport={"width": width, "height": height}, color_scheme=theme)
+    press(page, "a", "r")
+    page.get_by_text("Through the stay").click()
+    expect(page.locator("#course tbody tr")).to_have_count(len(WORDS))
+    expect(page.locator("#admission-id")).to_be_in_viewport(ratio=1)
+    for pane in ("#notes", "#codes"):
+        box = page.locator(pane).bounding_box()
+        assert box["height"] > 120 and box["width"] > 300
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    for keys, shown in [([], "#codes"), (["o"], "#batches")][: 1 + (theme == "dark")]:
+        press(page, *keys)
+        expect(page.locator(shown)).to_be_visible()
+        results = Axe().run(page)
+        assert not results.violations_count, results.generate_report()
+
+
+def test_waiting_a_wrong_token_and_a_refused_file_are_all_plain_to_see(team, visit):
+    team.add(NOTE, {"id": "a2", "text": "Gout."})
+    page = visit(f"{team.client.base_url}/", name=None)
+    page.get_by_label("Token", exact=True).fill("wrong")
+    press(page, "Enter")
+    expect(page.locator("#sign-in-hint")).to_contain_text("wrong")
+    expect(page.get_by_label("Token", exact=True)).to_be_empty()
+    assert "a1" not in page.locator("main").inner_text()
+    page.keyboard.type(f"{team.token}\n")
+    page.get_by_label("Your name").fill("Ana")
+    press(page, "Enter")
+    expect(page.locator("#codes")).to_be_focused()
+
+    held = []
+    page.route("**/reviews/admissions/*", lambda route: held.append(route))
+    with page.expect_request("**/reviews/admissions/*"):
+        press(page, "n")
+    expect(page.locator("#waiting")).to_contain_text("Opening")
+    expect(page.locator("#codes")).to_have_css("opacity", "0.4")
+    press(page, "a")
+    held[0].continue_()
+    page.unroute("**/reviews/admissions/*")
+    expect(page.locator("#waiting")).to_be_empty()
+    assert team.verdicts(1) == team.verdicts(2) == {}
+
+    page.clock.install()
+    open_file(page, "ward.csv", "id,words\n1,Gout.\n")
+    expect(page.locator("#intake")).to_contain_text("ward.csv was not opened")
+    page.clock.fast_forward("10:00")
+    expect(page.locator("#intake")).to_contain_text("“Text column”")
+    page.get_by_label("Text column").fill("words")
+    press(page, "Enter")
+    expect(page.locator("#intake")).to_contain_text("1 new admission")
+
+
+def test_a_synthetic_model_says_so_and_offers_an_example(team_of, visit):
+    page = visit(team_of(WardCoder(synthetic=True), folder=None).link)
+    expect(page.locator("#synthetic")).to_be_visible()
+    expect(page.locator("#folder")).to_contain_text("Nothing is kept")
     page.get_by_role("button", name="Try a synthetic example").click()
-    expect(page.locator(".code")).to_have_count(3)
+    expect(page.locator("#admission-id")).to_contain_text("synthetic")
 
 
-def test_the_openapi_page_works_offline(visit):
-    page = visit("/docs")
+def test_the_openapi_page_works_offline(serve, visit):
+    page = visit(f"{serve().base_url}/docs", name=None)
     page.get_by_text("/v1/predict").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()

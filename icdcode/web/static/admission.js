@@ -1,139 +1,131 @@
-// An admission under review: its notes, the model's answer and the reviewer's verdicts.
-//
-// The API and the files count code points, and JavaScript counts UTF-16 units. In the page a span
-// is {note, start, end}, with the note itself and UTF-16 offsets; it is converted at the borders.
+// Opens an admission and changes it, with undo and redo. Every change goes to the server as its
+// parts `before` and `after`, and is undone by swapping the two.
 
-const MOST_UNLIKELY = 5;
+import { byId } from "./dom.js";
+import { announce, dismiss, notify } from "./notices.js";
+import { flush, outbox, post } from "./outbox.js";
+import { review, rows } from "./review.js";
+import { call, coder } from "./server.js";
+import { commands, state, update, view, waitFor } from "./state.js";
 
-export const keyOf = (code) => `${code.system} ${code.code}`;
+const histories = new Map();
+let opening = 0;
 
-/** The UTF-16 offsets of the characters that take two units. */
-const pairsIn = (text) => Array.from(text.matchAll(/[\ud800-\udbff][\udc00-\udfff]/g), (pair) => pair.index);
-
-export function spanIn(note, { start, end }, pairs = pairsIn(note.text)) {
-  const units = (points) => points + pairs.filter((offset, earlier) => offset - earlier < points).length;
-  return { note, start: units(start), end: units(end) };
+export function history(number = state.sheet?.number) {
+  if (!histories.has(number)) histories.set(number, { undo: [], redo: [] });
+  return histories.get(number);
 }
 
-export function codePoints({ note, start, end }) {
-  const points = (units) => units - pairsIn(note.text.slice(0, units)).length;
-  return { start: points(start), end: points(end) };
+export async function openAdmission(number) {
+  const mine = ++opening;
+  await waitFor("Opening the admission…", async () => {
+    const sheet = await call(`reviews/admissions/${number}`);
+    if (mine !== opening) return;
+    sessionStorage.setItem("open", number);
+    getSelection().removeAllRanges();
+    dismiss("refused");
+    state.sheet = sheet;
+    update({ editing: false, chosen: rows().find((row) => row.open)?.key ?? null, inView: 0 });
+    byId("notes").scrollTop = byId("codes").scrollTop = 0;
+    announce(`Admission ${sheet.id}`);
+  });
 }
 
-/** How many items two texts or lists share at their start, and then at their end. */
-export function commonEnds(one, other) {
-  const shorter = Math.min(one.length, other.length);
-  let head = 0;
-  while (head < shorter && one[head] === other[head]) head++;
-  let tail = 0;
-  while (tail < shorter - head && one.at(-1 - tail) === other.at(-1 - tail)) tail++;
-  return [head, tail];
+/** Takes the server's word for the open admission, which omits notes that have not changed. */
+function accept(sheet) {
+  if (sheet.number === state.sheet?.number && (sheet.notes || sheet.edition === state.sheet.edition)) {
+    state.sheet = { ...state.sheet, ...sheet };
+  }
+  update();
 }
 
-export class Admission {
-  /** A note is {id, text, time, kept}; `kept` holds a file's other fields, such as the patient. */
-  constructor(id, notes = [{ id, text: "" }]) {
-    this.id = id;
-    this.notes = notes;
-    this.codes = []; // The model's, best first.
-    this.steps = []; // Of the running stay.
-    this.verdicts = new Map(); // By key: a code, with `accepted`, `origin` and its own evidence.
-    this.named = false; // Whether its file gave it an id apart from its note's.
-    this.recorded = false; // Whether it came with codes, or was passed as needing none.
-    this.edits = 0;
-    this.answered = -1; // The number of edits that `codes` reflects.
-  }
-
-  get blank() {
-    return this.notes.every((note) => !note.text.trim());
-  }
-
-  get coded() {
-    return this.recorded || this.verdicts.size > 0;
-  }
-
-  get reviewed() {
-    return this.coded && this.answered === this.edits && !this.undecided.length;
-  }
-
-  /** Suggestions, then codes that only the reviewer or the file has, then the unlikely ones. */
-  get rows() {
-    const listed = this.codes.map((code) => {
-      const verdict = this.verdicts.get(keyOf(code));
-      const evidence = verdict?.accepted && verdict.evidence ? verdict.evidence : code.evidence;
-      return { ...code, evidence, accepted: verdict?.accepted, origin: verdict?.origin };
-    });
-    const keys = new Set(listed.map(keyOf));
-    const unlisted = [...this.verdicts.values()]
-      .filter((verdict) => !keys.has(keyOf(verdict)) && (verdict.accepted || verdict.origin))
-      .map((verdict) => ({ ...verdict, evidence: verdict.evidence ?? [] }));
-    return [
-      ...listed.filter((row) => row.assigned),
-      ...listed.filter((row) => !row.assigned && row.origin),
-      ...unlisted.map((row) => ({ ...row, origin: row.origin ?? "added" })),
-      ...listed
-        .filter((row) => !row.assigned && !row.origin)
-        .filter((row, rank) => rank < MOST_UNLIKELY || row.accepted !== undefined),
-    ];
-  }
-
-  get undecided() {
-    return this.codes.filter((code) => code.assigned && !this.verdicts.has(keyOf(code)));
-  }
-
-  get accepted() {
-    return [...this.verdicts.values()].filter((verdict) => verdict.accepted);
-  }
-
-  /** Records a verdict with the row's evidence; `accepted` of undefined takes the verdict back. */
-  decide({ code, system, description, in_model, origin, evidence }, accepted) {
-    const verdict = { code, system, description, in_model, origin, evidence, accepted };
-    if (accepted === undefined && origin === "recorded") verdict.accepted = true;
-    if (verdict.accepted === undefined) this.verdicts.delete(keyOf(verdict));
-    else this.verdicts.set(keyOf(verdict), verdict);
-  }
-
-  /** Takes the answers about `notes`, which were sent with their positions as ids. */
-  answer(steps, notes) {
-    const pairs = notes.map((note) => pairsIn(note.text));
-    const located = (span) => spanIn(notes[span.note], span, pairs[span.note]);
-    this.steps = steps.map((step) => ({ ...step, note: notes[step.after] }));
-    this.codes = (steps.at(-1)?.codes ?? []).map((code) => ({ ...code, evidence: code.evidence.map(located) }));
-    this.answered = this.edits;
-  }
-
-  /** Changes a note. Evidence moves with its words, and goes if they were changed. */
-  edit(note, text) {
-    const old = note.text;
-    const [head, tail] = commonEnds(old, text);
-    const shift = text.length - old.length;
-    note.text = text;
-    this.#moveEvidence((span) => {
-      if (span.note !== note || span.end <= head) return [span];
-      return span.start < old.length - tail ? [] : [{ note, start: span.start + shift, end: span.end + shift }];
-    });
-  }
-
-  addNote() {
-    let number = this.notes.length + 1;
-    while (this.notes.some((note) => note.id === `${this.id}-${number}`)) number++;
-    this.notes.push({ id: `${this.id}-${number}`, text: "", kept: { ...this.shared } });
-    this.edits++;
-  }
-
-  /** What every note of an admission must agree on. */
-  get shared() {
-    const { patient, split } = this.notes[0].kept ?? {};
-    return { patient, split };
-  }
-
-  removeNote(note) {
-    this.notes = this.notes.filter((other) => other !== note);
-    this.#moveEvidence((span) => (span.note === note ? [] : [span]));
-  }
-
-  #moveEvidence(move) {
-    for (const code of [...this.codes, ...this.verdicts.values()]) code.evidence = code.evidence?.flatMap(move);
-    this.edits++;
+/** Picks up what other coders have changed. */
+export async function refreshAdmission() {
+  const [{ sheet }, { posted }] = [state, outbox];
+  if (!sheet || outbox.waiting.length || state.editing) return;
+  try {
+    const fresh = await call(`reviews/admissions/${sheet.number}?edition=${sheet.edition}`);
+    if (state.sheet !== sheet || outbox.posted !== posted || state.editing) return;
+    if (fresh.edition !== sheet.edition) histories.delete(sheet.number);
+    accept(fresh);
+  } catch (refusal) {
+    if (refusal.status !== 404) throw refusal;
+    if (state.sheet === sheet) update({ sheet: null });
   }
 }
+
+/** Whether the open admission can be changed now. If it is finished, says how to go on. */
+export function changeable() {
+  if (!state.sheet || state.waiting || state.editing) return false;
+  if (review().done) notify("This admission is finished. Reopen it to change it.", "refused");
+  return !review().done;
+}
+
+function send({ before, after }) {
+  dismiss("refused");
+  getSelection().removeAllRanges(); // So that no later code takes these words as its evidence.
+  post({ number: state.sheet.number, edition: state.sheet.edition, coder: coder(), before, after });
+  update();
+}
+
+function remember(change) {
+  history().undo.push(change);
+  history().redo.length = 0;
+}
+
+export function change(after) {
+  const now = review();
+  const before = Object.fromEntries(Object.keys(after).map((part) => [part, now[part]]));
+  if (after.codes) before.codes = Object.fromEntries(Object.keys(after.codes).map((key) => [key, now.codes[key] ?? null]));
+  if (JSON.stringify(before) === JSON.stringify(after)) return;
+  remember({ before, after });
+  send({ before, after });
+}
+
+/** A change of notes waits for the server, which moves the evidence and reads them again. */
+function sendNotes({ before, after }) {
+  return waitFor("Reading the notes again…", async () => {
+    await flush();
+    const { number, edition } = state.sheet;
+    const answer = await call(`reviews/admissions/${number}/changes`, { edition, coder: coder(), before, after });
+    accept(answer.admission);
+    return answer.change;
+  });
+}
+
+export async function changeNotes(notes) {
+  const { number } = state.sheet;
+  const whole = await sendNotes({ before: {}, after: { notes } });
+  if (whole.before.notes && number === state.sheet?.number) remember(whole);
+}
+
+async function step(from, to) {
+  const stacks = history();
+  const last = stacks[from].at(-1);
+  if (!last || state.waiting || state.editing) return;
+  const change = from === "undo" ? { before: last.after, after: last.before } : last;
+  if (change.after.notes) await sendNotes(change);
+  else send(change);
+  stacks[to].push(stacks[from].pop());
+  update({ chosen: Object.keys(change.after.codes ?? {})[0] ?? state.chosen, inView: 0 });
+  announce(from === "undo" ? "Undone" : "Redone");
+}
+
+commands.undo = () => step("undo", "redo");
+commands.redo = () => step("redo", "undo");
+
+outbox.onSaved = (sheet) => {
+  accept(sheet);
+  if (!outbox.waiting.length) commands.refreshWorklist();
+};
+
+outbox.onRefused = async (number, refusal) => {
+  histories.delete(number);
+  update();
+  const sheet = await call(`reviews/admissions/${number}`).catch(() => null);
+  const where = sheet ? ` to ${sheet.id}` : "";
+  notify(`Your change${where} was not saved. ${refusal.message} Look again, and repeat it if it still holds.`);
+  if (sheet && !outbox.waiting.length && !state.editing) accept(sheet);
+};
+
+view(() => (byId("saving").textContent = outbox.waiting.length ? "Saving…" : outbox.posted ? "Saved" : ""));

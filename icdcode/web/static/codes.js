@@ -1,92 +1,129 @@
-// The list of codes, each with its probability, its evidence and the reviewer's verdict.
+// The list of codes, with each one's evidence, reasons and verdict, and the tools above it.
 
-import { keyOf } from "./admission.js";
-import { byId, classes, html } from "./dom.js";
+import { history } from "./admission.js";
+import { badge, button, byId, classes, html, kbd, percent, show, when } from "./dom.js";
+import { GROUPS, quote, review, rowOf, rows, sequence } from "./review.js";
+import { coder } from "./server.js";
+import { state, view } from "./state.js";
 
-const MOST_QUOTES = 3; // The chosen code shows them all.
+const QUOTES_IN_OTHER_ROWS = 3;
+const FLAGS = {
+  lost: "An edit removed its evidence. Accept it again, or reject it.",
+  withdrawn: "The model no longer suggests it.",
+};
 
-export const percent = (probability) => (probability > 0.99 ? ">99%" : `${Math.round(100 * probability)}%`);
-
-export function badges(code) {
-  const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
+function reasons(row) {
+  const denied = row.evidence.some((span) => span.status === "denied");
+  const unsupported = denied ? "Recorded, but the note denies it." : "Recorded, but the model finds too little support in the note.";
+  const line = (kind, text) => text && html("p", { class: `reason ${kind}` }, text);
   return [
-    code.system.endsWith("procedure") && badge("procedure"),
-    code.origin === "recorded" && code.assigned && badge("on record"),
-    code.origin === "recorded" && !code.assigned && code.in_model !== false && badge("on record, unsupported", "warning"),
-    code.in_model === false && badge("not in model"),
+    line("alarm", FLAGS[row.flag] ?? (row.unsupported && unsupported)),
+    line("", row.recorded && !row.in_model && "Not checked: the model does not know this code."),
+    line("", row.withheld && `Withheld: ${row.withheld}`),
+    line("", row.added && `Added: ${row.added}`),
   ];
 }
 
-function group(row) {
-  if (row.assigned) return "Suggested";
-  return row.origin ? "Added or on record" : "Less likely";
-}
-
-/** `place` is {key, quote}: the chosen code, and which of its spans is in view. */
-export function showCodes(admission, place, on) {
-  const list = byId("codes");
-  const hadFocus = list.contains(document.activeElement);
-  const rows = admission.rows;
-  const views = rows.flatMap((row, index) => {
-    const heading = (index === 0 || group(row) !== group(rows[index - 1])) && html("h3", {}, group(row));
-    const chosen = keyOf(row) === place.key;
-    const view = codeView(row, chosen ? place.quote : null, on);
-    view.tabIndex = chosen || (index === 0 && !place.key) ? 0 : -1;
-    return heading ? [heading, view] : [view];
-  });
-  const waiting = admission.answered !== admission.edits;
-  const hint = admission.blank ? "Codes appear here as you type, each with the words behind it." : "No code is suggested.";
-  list.replaceChildren(...(views.length ? views : [html("p", { class: "muted" }, waiting && !admission.blank ? "Reading…" : hint)]));
-  list.setAttribute("aria-busy", waiting);
-  if (hadFocus) focusCode();
-}
-
-export function focusCode() {
-  byId("codes").querySelector('[tabindex="0"]')?.focus({ preventScroll: true });
-}
-
-export function scrollToCode() {
-  byId("codes").querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
-}
-
-function codeView(row, quoteInView, on) {
-  const chosen = quoteInView !== null;
-  const button = (attributes, text, act) => {
-    const onclick = (event) => {
-      event.stopPropagation();
-      act();
-    };
-    return html("button", { ...attributes, tabindex: chosen ? 0 : -1, onclick }, text);
+function quotes(row, chosen) {
+  const seen = new Set();
+  const distinct = (span) => {
+    const words = `${quote(span).toLowerCase()} ${span.status}`;
+    return span.kept && !seen.has(words) && seen.add(words) && seen.size <= QUOTES_IN_OTHER_ROWS;
   };
-  const verdict = (name, sign, accepted) => {
-    const pressed = row.accepted === accepted;
-    const attributes = { class: name.toLowerCase(), title: name, "aria-label": `${name} ${row.code}`, "aria-pressed": pressed };
-    return button(attributes, sign, () => on.decide(row, pressed ? undefined : accepted));
-  };
-  // The same words share one button, which steps through the places where they stand.
-  const words = row.evidence.map(({ note, start, end }) => note.text.slice(start, end));
-  const same = Map.groupBy(words.keys(), (index) => words[index].toLowerCase().replace(/\s+/g, " "));
-  const quotes = [...same.values()].map((places) => {
-    const at = places.indexOf(quoteInView);
-    const count = places.length > 1 ? (at < 0 ? ` ×${places.length}` : ` ${at + 1}/${places.length}`) : "";
-    const next = places[(at + 1) % places.length];
-    return button({ class: classes({ "in-view": at >= 0 }) }, words[places[0]] + count, () => on.choose(keyOf(row), next));
+  return row.spans.map((span, at) => {
+    if (!chosen && !distinct(span)) return null;
+    const attributes = { class: classes({ "in-view": chosen && at === state.inView, dropped: !span.kept }), "data-span": at, tabindex: -1 };
+    const status = span.status && (chosen || span.status !== "present") && html("i", { class: span.status }, span.status);
+    return button("quote", row.key, { ...attributes, title: span.section?.replaceAll("_", " ") }, html("span", {}, quote(span)), status);
   });
-  const share = row.probability === undefined ? "" : percent(row.probability);
-  const probability = html("span", { class: "probability" }, share);
-  probability.style.setProperty("--share", `${100 * (row.probability ?? 0)}%`);
-  const state = { code: true, accepted: row.accepted, rejected: row.accepted === false, unlikely: !row.assigned };
-  const label = [row.code, row.description, share, state.accepted && "accepted", state.rejected && "rejected"];
+}
+
+/** What can be done with the chosen code. It stands below the list, so that no row has to move. */
+function drawActions() {
+  const row = !state.editing && rowOf(state.chosen);
+  const [open, position] = [row && !review().done, sequence().findIndex((one) => one.key === state.chosen)];
+  const span = row?.spans?.[state.inView];
+  const action = (command, label, key, possible) => button(command, null, { class: "quiet", disabled: !possible }, `${label} `, kbd(key));
+  show(
+    byId("actions"),
+    action("principal", "Make principal", "P", open && position !== 0),
+    action("mark", "Mark words", "m", open),
+    action("toggleSpan", span?.kept === false ? "Keep words" : "Drop words", "x", open && span && position >= 0),
+    action("family", "Look up", "i", row),
+  );
+  byId("actions").hidden = !state.sheet || state.editing === "new";
+}
+
+/** Who decided, where it was somebody else. The tip says when, for everybody. */
+function stamp(row) {
+  const { codes, stamps } = state.sheet.review;
+  const own = row.verdict !== "undecided" && row.verdict === codes[row.key]?.verdict && stamps[row.key];
+  return own && { text: `${row.verdict} by ${own.coder}`, time: when(own.time), other: own.coder !== coder() };
+}
+
+function codeRow(row, position, done) {
+  const chosen = row.key === state.chosen;
+  const verdict = (command, wanted, sign, name) =>
+    button(command, row.key, { class: command, "aria-label": `${name} ${row.code}`, "aria-pressed": row.verdict === wanted, tabindex: chosen ? 0 : -1, disabled: done }, sign);
+  const attributes = { class: `code ${row.verdict} ${row.group}`, "data-do": "choose", "data-key": row.key, "data-code": row.code, "aria-current": chosen };
+  const decided = stamp(row);
+  const badges = [
+    row.recorded && badge("recorded", "outlined"),
+    row.billable === false && badge("not billable", "warning"),
+    decided?.other && badge(decided.text, "outlined"),
+  ];
+  const likely = row.probability !== null && [percent(row.probability), html("meter", { value: row.probability, "aria-hidden": true })];
   return html(
-    "div",
-    {
-      class: classes(state), role: "group", "aria-label": label.filter(Boolean).join(", "),
-      "aria-current": chosen, onclick: () => on.choose(keyOf(row)),
-    },
+    "li",
+    { ...attributes, title: decided && `${decided.text}, ${decided.time}` },
     html("span", { class: "number" }, row.code),
-    html("span", { class: "description" }, row.description, ...badges(row)),
-    probability,
-    html("span", { class: "verdict" }, verdict("Accept", "✓", true), verdict("Reject", "✕", false)),
-    (row.assigned || row.accepted || chosen) && html("span", { class: "quotes" }, ...(chosen ? quotes : quotes.slice(0, MOST_QUOTES))),
+    html("span", { class: "description" }, row.description),
+    html("span", { class: "probability" }, likely),
+    html("span", { class: "verdict" }, verdict("accept", "accepted", "✓", "Accept"), verdict("reject", "rejected", "✕", "Reject")),
+    html("div", { class: "why" }, reasons(row), html("div", { class: "quotes" }, quotes(row, chosen), badges)),
+    position === 0 && badge("principal", "accent"),
   );
 }
+
+function drawCodes() {
+  const { sheet, editing } = state;
+  if (!sheet || editing === "new") return show(byId("codes"), html("p", { class: "empty" }, "Codes appear here once the notes are saved."));
+  const [all, { done }, order] = [rows(), review(), sequence().map((row) => row.key)];
+  const groups = Object.entries(GROUPS).map(([group, title]) => {
+    const own = all.filter((row) => row.group === group);
+    const list = html("ul", {}, own.map((row) => codeRow(row, order.indexOf(row.key), done)));
+    return html("div", { class: `group ${group}`, hidden: !own.length }, html("h3", {}, title), list);
+  });
+  show(byId("codes"), groups, !all.length && html("p", { class: "empty" }, "The model found no code. Add any that apply, and finish."));
+}
+
+function drawTools() {
+  const { sheet, editing, waiting } = state;
+  const [all, done] = [rows(), sheet && review().done];
+  const open = all.filter((row) => row.open);
+  const active = sheet && !editing;
+  const stepper = (command, sign, name) =>
+    button(command, null, { class: "quiet icon", "aria-label": name, title: name, disabled: !history()[command].length }, sign);
+  show(
+    byId("tools"),
+    html("h2", {}, "Codes"),
+    active && html("span", { id: "tally", class: "muted" }, done ? "finished" : open.length ? `${open.length} to decide` : "all decided"),
+    html("span", { class: "spacer" }),
+    active && [
+      stepper("undo", "↶", "Undo"),
+      stepper("redo", "↷", "Redo"),
+      button("acceptRest", null, { class: "quiet", hidden: done || !open.some((row) => row.group !== "check") }, "Accept the rest ", kbd("f")),
+      button("finish", null, { class: open.length ? "" : "primary", hidden: done }, "Done ", kbd("d")),
+      button("reopen", null, { hidden: !done }, "Reopen"),
+    ].flat(),
+  );
+  byId("search").disabled = !active || done;
+  byId("waiting").textContent = waiting || (editing === "notes" ? "The codes will follow once you save." : "");
+  byId("coding").classList.toggle("stale", Boolean(waiting || editing === "notes"));
+  byId("reading").classList.toggle("stale", Boolean(waiting));
+  byId("codes").setAttribute("aria-busy", Boolean(waiting));
+}
+
+view(drawTools);
+view(drawCodes);
+view(drawActions);

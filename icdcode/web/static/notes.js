@@ -1,112 +1,84 @@
-// The pane of notes: editors with the evidence marked behind the text.
+// The notes as they are read: never editable, with each code's evidence highlighted.
 
-import { commonEnds } from "./admission.js";
-import { byId, classes, html } from "./dom.js";
+import { badge, button, byId, classes, html, kbd, show, shownTime, when } from "./dom.js";
+import { review, rows, slice } from "./review.js";
+import { state, view } from "./state.js";
 
-const sheets = new Map(); // By note: its textarea, its layer of marks, and the lines drawn there.
-let lastEdited = null;
-
-// A textarea turns every line end into \n, while offsets count the note as it was saved.
-const displayed = (text) => text.replace(/\r\n?/g, "\n");
-
-function savedOffset(text, offset) {
-  let saved = 0;
-  for (let seen = 0; seen < offset; seen++) saved += text.startsWith("\r\n", saved) ? 2 : 1;
-  return saved;
-}
-
-/** The note's text after an edit, with the line ends outside the edit as they were. */
-function edited(text, value) {
-  if (!text.includes("\r")) return value;
-  const shown = displayed(text);
-  const [head, tail] = commonEnds(shown, value);
-  const before = text.slice(0, savedOffset(text, head));
-  const joined = before + value.slice(head, value.length - tail) + text.slice(savedOffset(text, shown.length - tail));
-  return displayed(joined) === value ? joined : value;
-}
-
-export function showNotes(admission, on) {
-  sheets.clear();
-  lastEdited = null;
-  const several = admission.notes.length > 1;
-  const views = admission.notes.map((note) => {
-    const marks = html("div", { class: "marks", "aria-hidden": true });
-    const editor = html("textarea", {
-      "aria-label": several ? `Note ${note.id}` : "Note",
-      placeholder: several ? "Type or paste a note." : "Type or paste a note, or drop text or JSON Lines files here.",
-      // Spelling and grammar checkers may send the text to their makers.
-      spellcheck: false, autocomplete: "off", "data-gramm": false,
-      oninput: () => on.edit(note, edited(note.text, editor.value)),
-      onfocus: () => (lastEdited = note),
-      onclick: () => editor.selectionStart === editor.selectionEnd && on.point(note, savedOffset(note.text, editor.selectionStart)),
-    });
-    editor.value = note.text;
-    editor.setSelectionRange(0, 0);
-    sheets.set(note, { editor, marks, drawn: [] });
-    return html("article", { class: "note" }, several && head(note, on), html("div", { class: "sheet" }, marks, editor));
+/** The selected words without the space around them, if they lie within one note. */
+export function selectedWords() {
+  const selection = getSelection();
+  if (!state.sheet || state.editing || selection.isCollapsed) return null;
+  const range = selection.getRangeAt(0);
+  const found = [...byId("notes").querySelectorAll(".text")].flatMap((node, index) => {
+    if (!range.intersectsNode(node)) return [];
+    const [part, before] = [new Range(), new Range()];
+    part.selectNodeContents(node);
+    if (node.contains(range.startContainer)) part.setStart(range.startContainer, range.startOffset);
+    if (node.contains(range.endContainer)) part.setEnd(range.endContainer, range.endOffset);
+    before.setStart(node, 0);
+    before.setEnd(part.startContainer, part.startOffset);
+    const text = part.toString();
+    const start = [...before.toString()].length + text.length - text.trimStart().length;
+    return text.trim() ? [{ note: state.sheet.notes[index].id, start, end: start + [...text.trim()].length }] : [];
   });
-  byId("notes").replaceChildren(...views);
-  byId("notes").scrollTop = 0;
+  return found.length === 1 ? found[0] : null;
 }
 
-function head(note, on) {
-  const time = html("input", {
-    "aria-label": `Time of note ${note.id}`, placeholder: "YYYY-MM-DD hh:mm", autocomplete: "off",
-    value: note.time ?? "", onchange: () => on.time(note, time.value.trim() || undefined),
+/** Every span cuts the text, shown or not, so choosing a code leaves selected words selected. */
+function marked(note, spans) {
+  const cuts = [...new Set([0, ...spans.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
+  return cuts.map((start, index) => {
+    const text = slice(note, start, cuts[index + 1]);
+    const over = spans.filter((span) => span.start <= start && start < span.end);
+    if (!over.length) return text;
+    const shown = over.filter(({ row, kept }) => row.key === state.chosen || (kept && row.group !== "other" && row.verdict !== "rejected"));
+    const chosen = shown.filter(({ row }) => row.key === state.chosen);
+    const status = (chosen[0] ?? shown[0])?.status ?? "present";
+    const attributes = {
+      class: classes({ shown: shown.length, chosen: chosen.length, "in-view": chosen.some(({ at }) => at === state.inView), qualified: status !== "present" }),
+      title: shown.map(({ row, status }) => [row.code, row.description, status && `(${status})`].join(" ")).join("\n") || null,
+      "data-do": shown.length ? "highlight" : null,
+      "data-owners": JSON.stringify(shown.map(({ row, at }) => [row.key, at])),
+    };
+    return html("mark", attributes, text);
   });
-  const remove = html("button", { class: "quiet", "aria-label": `Remove note ${note.id}`, onclick: () => on.remove(note) }, "Remove");
-  return html("div", { class: "note-head" }, html("span", {}, note.id), time, html("span", { class: "spacer" }), remove);
 }
 
-/** Marks `spans` lightly and `chosen` strongly; `inView` is one of the chosen. */
-export function markEvidence(spans, chosen, inView) {
-  const kindOf = (over) => classes({ chosen: over.some((span) => chosen.includes(span)), "in-view": over.includes(inView) });
-  for (const [note, sheet] of sheets) {
-    const lines = markedLines(note.text, [...spans, ...chosen].filter((span) => span.note === note), kindOf);
-    // Laying out a long note is slow, so the lines that stay the same are left alone.
-    const drawn = lines.map((line) => JSON.stringify(line));
-    const [head, tail] = commonEnds(sheet.drawn, drawn);
-    const old = [...sheet.marks.children];
-    const fresh = document.createDocumentFragment();
-    for (const line of lines.slice(head, lines.length - tail)) {
-      fresh.append(html("div", {}, ...line.map(([text, kind]) => (kind === null ? text : html("mark", { class: kind }, text)))));
-    }
-    sheet.marks.insertBefore(fresh, old[old.length - tail] ?? null);
-    for (const line of old.slice(head, old.length - tail)) line.remove();
-    sheet.drawn = drawn;
-  }
+function drawNotes() {
+  const { sheet } = state;
+  const spans = rows().flatMap((row) => row.spans.map((span, at) => ({ ...span, row, at })));
+  const notes = sheet?.notes.map((note) => {
+    const titled = sheet.notes.length > 1 || note.time;
+    const time = html("span", { class: "muted" }, shownTime(note.time));
+    const text = html("div", { class: "text" }, marked(note, spans.filter((span) => span.note === note.id)));
+    return html("article", {}, titled && html("h3", {}, note.id, time), text);
+  });
+  const none = html("p", { class: "empty" }, "Choose an admission from the worklist, open a batch of notes, or start a new admission.");
+  show(byId("notes"), notes ?? none);
+  byId("notes").hidden = state.editing;
 }
 
-/** Each line as pieces of [text, kind], where the kind of unmarked text is null. */
-function markedLines(text, spans, kindOf) {
-  const cuts = [...new Set([0, text.length, ...spans.flatMap((span) => [span.start, span.end])])].sort((a, b) => a - b);
-  const lines = [[]];
-  for (const [index, end] of cuts.slice(1).entries()) {
-    const over = spans.filter((span) => span.start < end && span.end >= end);
-    const start = cuts[index] + (text.startsWith("\r\n", cuts[index] - 1) && cuts[index] > 0);
-    for (const part of displayed(text.slice(start, end)).split(/(\n)/).filter(Boolean)) {
-      lines.at(-1).push([part, over.length && part !== "\n" ? kindOf(over) : null]);
-      if (part === "\n") lines.push([]);
-    }
-  }
-  return lines;
+function drawHeading() {
+  const { sheet, editing } = state;
+  const done = sheet && review().done;
+  const title = editing === "new" ? "New admission" : (sheet?.id ?? "Notes");
+  const reading = sheet && !editing;
+  show(
+    byId("heading"),
+    html("h2", { id: "admission-id" }, title),
+    reading && sheet.patient && html("span", { class: "muted" }, `Patient ${sheet.patient}`),
+    editing === "notes" && badge("Editing", "warning"),
+    html("span", { class: "spacer" }),
+    reading && !done && button("edit", null, { class: "quiet" }, "Edit ", kbd("e")),
+    reading && button("previous", null, { class: "quiet", "aria-label": "Back to the previous admission" }, "Back ", kbd("p")),
+    reading && button("next", null, { class: done ? "primary" : "quiet" }, "Next ", kbd("n")),
+  );
+  const finished = reading && done && sheet.review.done && `Finished by ${sheet.coder}, ${when(sheet.changed)}.`;
+  const company = reading && state.company[sheet.number] && `${state.company[sheet.number]} has this admission open too.`;
+  show(byId("company"), finished || company);
+  byId("company").hidden = !(finished || company);
+  byId("company").classList.toggle("good", Boolean(finished));
 }
 
-export function scrollToEvidence() {
-  byId("notes").querySelector(".in-view")?.scrollIntoView({ block: "nearest" });
-}
-
-export function focusNote(note = lastEdited) {
-  (sheets.get(note) ?? sheets.values().next().value).editor.focus();
-}
-
-/** The words last selected in a note, as a list of one span or none. They are used only once. */
-export function takeSelection() {
-  const editor = sheets.get(lastEdited)?.editor;
-  const selected = editor?.value.slice(editor.selectionStart, editor.selectionEnd) ?? "";
-  if (!selected.trim()) return [];
-  const start = editor.selectionEnd - selected.trimStart().length;
-  const end = start + selected.trim().length;
-  editor.setSelectionRange(end, end);
-  return [{ note: lastEdited, start: savedOffset(lastEdited.text, start), end: savedOffset(lastEdited.text, end) }];
-}
+view(drawHeading);
+view(drawNotes);
