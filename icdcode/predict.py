@@ -24,7 +24,7 @@ class Listing(Options):
     """The predictions."""
 
     top_k: int = option(
-        10, "Lists this many best codes, and every assigned one in any case.", low=0
+        10, "Lists this many best codes, and every assigned or withheld one.", low=0
     )
     stay: bool = option(False, "Gives the codes as they stand after each note of an admission.")
     text: str | None = option(
@@ -40,15 +40,15 @@ def main(use: ModelChoice, listing: Listing, destination: Destination, source: S
 
     from joblib import cpu_count
 
-    from icdcode.reports.predictions import pipeline as coding
+    from icdcode.reports.predictions import pipeline
 
     # Two batches are in TensorFlow at once. Given every core, each would wait on the other's work.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, cpu_count() // 2)))
     if listing.text is None:
-        uncoded = coding.read_notes(source, run.systems)
+        notes = pipeline.read_notes(source, run.systems)
     else:
-        uncoded = coding.typed_note(listing.text)
-    coding.code_and_write(uncoded, use, destination, listing.top_k, listing.stay)
+        notes = pipeline.typed_note(listing.text)
+    pipeline.predict_and_write(notes, use, destination, listing.top_k, listing.stay)
 
 
 if __name__ == "__main__":

@@ -48,6 +48,11 @@ class KeywordCoder:
                 "code_set": self.run.code_set,
             }
 
+    def look_for(self, asked):
+        for admission, labels in asked:
+            codes = (_code(label.code, admission.notes) for label in labels)
+            yield [(code["probability"], code["evidence"]) for code in codes]
+
     def stay(self, admission, top_k=10):
         return [
             self.predict([Admission(admission.id, admission.notes[:count])], top_k)[0]

@@ -2,20 +2,21 @@
 
 import dataclasses
 import functools
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icdcode.beam.pipeline import for_each, read_lines, spool, write_lines
 from icdcode.beam.settings import Engine
 from icdcode.config.choice import ModelChoice
 from icdcode.inference.loading import load_coder
 from icdcode.inference.run_folder import read_run
-from icdcode.reports.predictions import pipeline as coding
+from icdcode.reports.predictions import pipeline
+from icdcode.reports.predictions.answered import Answer
 from icdcode.reports.predictions.destination import Destination
 from icdcode.storage.errors import InputError
 from icdcode.storage.private import make_folder
+from icdcode.storage.scratch import scratch_folder
 from icdcode.text.notes import Admission, Note
 
 if TYPE_CHECKING:
@@ -24,25 +25,25 @@ if TYPE_CHECKING:
 PART_EXAMPLES = 512
 
 
-def code_and_write(
+def predict_and_write(
     engine: Engine,
-    uncoded: coding.Uncoded,
+    notes: pipeline.InputNotes,
     use: ModelChoice,
     destination: Destination,
     top_k: int,
     stay: bool,
 ) -> None:
-    """`coding.code_and_write` on Beam. Its scratch folder lies beside the output."""
+    """`pipeline.predict_and_write` on Beam. Its scratch folder lies beside the output."""
     assert destination.path
     use = dataclasses.replace(use, run_dir=str(Path(use.run_dir).expanduser().absolute()))
     version = str(read_run(use.run_dir).checksums)
-    run = _load(use, version).run
+    coder = _load(use, version)
     beside = destination.path.absolute().parent
     beside.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=beside) as name:
-        paths = spool(make_folder(Path(name)), "notes", uncoded.admissions, PART_EXAMPLES)
-        for_each(engine, functools.partial(_code, use, version, top_k, stay), paths)
-        coding.write_answers(run, uncoded, _gathered(paths), destination, stay)
+    with scratch_folder(beside) as scratch:
+        paths = spool(make_folder(scratch), "notes", notes.admissions, PART_EXAMPLES)
+        for_each(engine, functools.partial(_predict_part, use, version, top_k, stay), paths)
+        pipeline.write_answers(coder, notes, _gathered(paths), destination, stay)
 
 
 @functools.lru_cache(maxsize=1)
@@ -54,18 +55,18 @@ def _load(use: ModelChoice, version: str) -> "Coder":
     return coder
 
 
-def _code(use: ModelChoice, version: str, top_k: int, stay: bool, path: Path) -> None:
-    answers = coding.answers(_load(use, version), _admissions(path), top_k, stay)
-    write_lines(path.with_suffix(".answers"), (answer[1:] for answer in answers))
+def _predict_part(use: ModelChoice, version: str, top_k: int, stay: bool, path: Path) -> None:
+    answers = pipeline.answers(_load(use, version), _admissions(path), top_k, stay)
+    write_lines(path.with_suffix(".answers"), ([x.prediction, x.steps] for x in answers))
 
 
-def _gathered(paths: list[Path]) -> Iterator[Any]:
+def _gathered(paths: list[Path]) -> Iterator[Answer]:
     for path in paths:
         answers = read_lines(path.with_suffix(".answers"))
-        for admission, answer in zip(_admissions(path), answers, strict=True):
-            yield admission, *answer
+        for admission, (prediction, steps) in zip(_admissions(path), answers, strict=True):
+            yield Answer(admission, steps[-1] if steps else prediction, steps)
 
 
 def _admissions(path: Path) -> Iterator[Admission]:
     for stored in read_lines(path):
-        yield Admission(stored["id"], tuple(Note(**note) for note in stored["notes"]))
+        yield Admission(**stored | {"notes": tuple(Note(**note) for note in stored["notes"])})

@@ -8,8 +8,9 @@ import logging
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,7 +19,9 @@ import apache_beam as beam
 import grpc
 import orjson
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.runners.portability.fn_api_runner.worker_handlers import SubprocessSdkWorkerHandler
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from icdcode.beam.settings import Engine
@@ -51,7 +54,11 @@ def for_each(engine: Engine, step: Callable[[Path], None], paths: Sequence[Path]
     """Calls `step` on each file, in no particular order, and waits for all."""
     pipeline = _named(engine.arguments()) if engine.pipeline_options else _local(engine.processes)
     names = [str(path.absolute()) for path in paths]
-    with _on_loopback() if engine.processes > 1 else nullcontext(), pipeline:
+    with ExitStack() as stack:
+        if engine.processes > 1:
+            stack.enter_context(_on_loopback())
+            stack.enter_context(_watching_workers())
+        stack.enter_context(pipeline)
         _ = pipeline | beam.Create(names) | beam.Map(_attempt, step)
     for path in paths:
         if (problem := path.with_suffix(".problem")).exists():
@@ -76,6 +83,7 @@ def _local(processes: int) -> beam.Pipeline:
     command = f"{shlex.quote(sys.executable)} -m apache_beam.runners.worker.sdk_worker_main"
     workers = SubprocessSDKEnvironment.from_command_string(f"{command} 2>{os.devnull}")
     logging.getLogger("apache_beam.runners.portability.local_job_service").setLevel(logging.ERROR)
+    logging.getLogger("apache_beam.runners.worker.data_plane").setLevel(logging.CRITICAL)
     logging.getLogger(FnApiRunner.__module__).setLevel(logging.ERROR)
     return beam.Pipeline(FnApiRunner(workers), PipelineOptions([], direct_num_workers=processes))
 
@@ -101,3 +109,39 @@ def _on_loopback() -> Iterator[None]:
 
     with mock.patch.object(grpc, "server", loopback_server):
         yield
+
+
+@contextmanager
+def _watching_workers() -> Iterator[None]:
+    """Beam's local runner would wait for ever for a dead worker's answer. This answers for it."""
+    start_worker, over, died = SubprocessSdkWorkerHandler.start_worker, threading.Event(), []
+
+    def watch(handler: Any) -> None:
+        handler.worker_thread.join()
+        while not over.wait(0.1):
+            for request, answer in list(handler.control_conn._futures_by_id.items()):
+                died.append(handler.worker_id)
+                answer.set(
+                    beam_fn_api_pb2.InstructionResponse(instruction_id=request, error="Died.")
+                )
+
+    def start_and_watch(handler: Any) -> None:
+        start_worker(handler)
+        threading.Thread(target=watch, args=(handler,), daemon=True).start()
+
+    try:
+        with (
+            mock.patch.object(SubprocessSdkWorkerHandler, "start_worker", start_and_watch),
+            # Beam's own threads would each print a traceback of the lost connection.
+            mock.patch.object(threading, "excepthook", died.append),
+        ):
+            yield
+    except Exception:
+        if not died:
+            raise
+        raise InputError(
+            "A worker process died, most likely for lack of memory. Nothing was written. Run "
+            "again with fewer --processes."
+        ) from None
+    finally:
+        over.set()

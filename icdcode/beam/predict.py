@@ -26,11 +26,11 @@ def main(
     run = read_run(use.run_dir)
     destination.check(source.files(), Path(use.run_dir).expanduser())
 
-    from icdcode.beam.answers import code_and_write
+    from icdcode.beam.answers import predict_and_write
     from icdcode.reports.predictions.pipeline import read_notes
 
-    uncoded = read_notes(source, run.systems)
-    code_and_write(engine, uncoded, use, destination, listing.top_k, listing.stay)
+    notes = read_notes(source, run.systems)
+    predict_and_write(engine, notes, use, destination, listing.top_k, listing.stay)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,13 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from icdcode.codes.label import Label
 from icdcode.codes.release import load_code_set
 from icdcode.codes.tabular import using
 from icdcode.inference.cases import read_cases, read_stay, with_context
 from icdcode.inference.listing import Quoter, list_codes
 from icdcode.inference.model_files import load_network, load_vocabulary
-from icdcode.inference.results import Prediction, StayStep
+from icdcode.inference.results import Prediction, Span, StayStep
 from icdcode.inference.run_folder import RunInfo
 from icdcode.inference.scorer import BATCH_EXAMPLES, BATCH_TOKENS, Ranked, Scorer, Wanted, collect
 from icdcode.layers.stream import Reading
@@ -112,6 +113,21 @@ class Coder:
             for note, step in zip(notes, steps, strict=True)
         ]
 
+    def look_for(
+        self, asked: Sequence[tuple[Admission, Sequence[Label]]]
+    ) -> Iterator[list[tuple[float, list[Span]]]]:
+        """The probability and evidence of some distinct labels of the model for each admission."""
+        wanted = (labels for _, labels in asked)
+        for batch in _batches(admission for admission, _ in asked):
+            rows = [[self._numbers[label] for label in next(wanted)] for _ in batch]
+            padded = np.array([np.resize(row, max(map(len, rows))) for row in rows])
+            tokens, inputs = self._tokenise(batch)
+            ranked = self._in_context(self.scorer.look_up(inputs, padded), tokens, batch)
+            ranked = ranked._replace(counts=np.array([len(row) for row in rows]))
+            quoter = Quoter(tokens, _notes(batch))
+            for case in read_cases(ranked, inputs, self.run.labels, floor=0):
+                yield [(c.probability, quoter.spans(c.mentions)) for c in case.candidates.values()]
+
     def warm(self) -> None:
         """Traces and compiles ahead, so that the first requests are as quick as later ones."""
         self.scorer.tabulate()
@@ -125,7 +141,7 @@ class Coder:
             raise InputError(f"top_k must be at least 0; received {top_k}.")
         run = self.run
         tokens, ranked, cases = self._read(admissions, top_k, stay)
-        quoter = Quoter(tokens, [note for admission in admissions for note in admission.notes])
+        quoter = Quoter(tokens, _notes(admissions))
         predictions: list[Prediction] = []
         with using(self.code_set):
             for admission, case, every in zip(admissions, cases, ranked.every, strict=True):
@@ -149,16 +165,20 @@ class Coder:
         threshold = self.run.threshold
         wanted = Wanted(threshold, self.rules.floor(threshold), MOST_IN_RESERVE, top_k)
         tokens, inputs = self._tokenise(admissions)
-        ranked = self.scorer.rank(inputs, wanted, stay)
-        if not self.vocabulary.rule.cues:
-            texts = [note.text for admission in admissions for note in admission.notes]
-            ranked = with_context(ranked, tokens, texts)
+        ranked = self._in_context(self.scorer.rank(inputs, wanted, stay), tokens, admissions)
         read = read_stay if stay else read_cases
         return tokens, ranked, read(ranked, inputs, self.run.labels, wanted.floor)
 
+    def _in_context(
+        self, ranked: Ranked, tokens: Tokens, admissions: Sequence[Admission]
+    ) -> Ranked:
+        if self.vocabulary.rule.cues:
+            return ranked
+        return with_context(ranked, tokens, [note.text for note in _notes(admissions)])
+
     def _tokenise(self, admissions: Sequence[Admission]) -> tuple[Tokens, list[np.ndarray]]:
         """The tokens with their offsets, and as the scorer takes them."""
-        texts = [note.text for admission in admissions for note in admission.notes]
+        texts = [note.text for note in _notes(admissions)]
         with self._lock:
             if len(self._tokeniser) > _REMEMBERED_SPELLINGS:
                 self._forget_words()
@@ -173,6 +193,10 @@ class Coder:
     def _forget_words(self) -> None:
         self._tokeniser = Tokeniser(self.vocabulary.rule)
         self._encoded = np.zeros((1, 4), np.int64)
+
+
+def _notes(admissions: Iterable[Admission]) -> list[Note]:
+    return [note for admission in admissions for note in admission.notes]
 
 
 def _admission(numbered: tuple[int, Text]) -> Admission:

@@ -1,6 +1,5 @@
 """The whole path from raw text to probabilities, as a SavedModel that needs TensorFlow alone."""
 
-import tempfile
 from pathlib import Path
 
 import tensorflow as tf
@@ -9,6 +8,7 @@ from icdcode.inference.coder import Coder
 from icdcode.inference.scorer import forward
 from icdcode.layers import stream
 from icdcode.storage import private
+from icdcode.storage.scratch import scratch_folder
 from icdcode.text import graph_tokens
 
 
@@ -34,8 +34,8 @@ def write_saved_model(coder: Coder, output: Path) -> None:
     module = tf.Module()
     module.weights = list(serve.get_concrete_function().variables)
     output.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=output.parent) as scratch:
-        folder = private.make_folder(Path(scratch) / "model")
+    with scratch_folder(output.parent) as scratch:
+        folder = private.make_folder(scratch / "model")
         try:
             tf.saved_model.save(module, str(folder), signatures={"serving_default": serve})
         except tf.errors.OpError as error:

@@ -95,8 +95,12 @@ class Scorer:
         counts = (np.int32(min(count, 2**30)) for count in wanted[2:])
         return self._run(job, tokens, *map(np.float32, wanted[:2]), *counts)
 
-    def _run(self, job: Callable[..., Any], tokens: Sequence[Any], *scalars: Any) -> Any:
-        arguments = [tf.convert_to_tensor(x) for x in (*tokens, *scalars)]
+    def look_up(self, tokens: Sequence[Any], labels: np.ndarray) -> Ranked:
+        """Lists the given labels, (batch, K), however unlikely they are."""
+        return self._run(self._given_labels, tokens, labels.astype(np.int32).reshape(-1))
+
+    def _run(self, job: Callable[..., Any], tokens: Sequence[Any], *more: Any) -> Any:
+        arguments = [tf.convert_to_tensor(x) for x in (*tokens, *more)]
         with self._lock:
             if not self._rows and len(tokens[1]) >= self.fast_from_tokens:
                 self.tabulate()
@@ -127,6 +131,14 @@ class Scorer:
         best, explained = _best(read["probabilities"], Wanted(*wanted))
         candidates = self.architecture.explain(self.network, read, explained)
         return Ranked(*best, candidates, *_context(read), read["probabilities"])
+
+    def _given_labels(self, read: Tensors, labels: tf.Tensor) -> Ranked:
+        every = read["probabilities"]
+        labels = tf.reshape(labels, [tf.shape(every)[0], -1])
+        counts = tf.reduce_sum(tf.ones_like(labels), axis=1)
+        candidates = self.architecture.explain(self.network, read, labels)
+        values = tf.gather(every, labels, batch_dims=1)
+        return Ranked(labels, values, counts, candidates, *_context(read), every)
 
     def _rank_stay(self, read: Tensors, *wanted: tf.Tensor) -> Ranked:
         def add(so_far: tf.Tensor, note: tf.Tensor) -> tf.Tensor:

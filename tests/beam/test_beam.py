@@ -89,3 +89,13 @@ def test_a_mistake_found_by_a_worker_comes_back_as_one_message(tmp_path):
 def test_beam_is_never_left_to_choose_a_runner():
     with pytest.raises(InputError, match="must name a --runner"):
         for_each(Engine(pipeline_options="--job_name=codes"), print, [])
+
+
+def test_a_worker_that_dies_ends_the_job_with_a_message(tmp_path, capfd):
+    def die(path):
+        if path.name == "0":
+            os._exit(9)
+
+    with pytest.raises(InputError, match="worker process died"):
+        for_each(Engine(processes=2), die, [tmp_path / str(number) for number in range(4)])
+    assert "Traceback" not in capfd.readouterr().err

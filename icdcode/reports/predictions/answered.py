@@ -9,7 +9,7 @@ from icdcode.text.notes import Admission
 
 
 @dataclass(frozen=True)
-class Coded:
+class Answer:
     admission: Admission
     prediction: Prediction
     steps: list[StayStep] | None = None  # Of a running stay; the last one is `prediction`.
@@ -23,14 +23,16 @@ class Coded:
 
 @dataclass(frozen=True)
 class Results:
-    """A stream of coded admissions, with what a heading must know before the first arrives."""
+    """A stream of answers, with what a heading must know before the first arrives."""
 
-    coded: Iterable[Coded]
+    answers: Iterable[Answer]
     model: str
     threshold: float
     synthetic: bool
     stay: bool = False
     audited: bool = False
+    code_set: str | None = None
+    checks: tuple[str, ...] = ()
 
 
 SYNTHETIC = "This model was trained on synthetic notes. Its codes are not fit for real patients."

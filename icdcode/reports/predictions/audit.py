@@ -1,17 +1,38 @@
-"""Compares the codes that an admission already has with those that the model assigns."""
+"""Compares the codes that admissions already have with those that the model assigns."""
 
-from collections.abc import Iterable, Mapping
-from typing import Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from icdcode.codes.catalogue import describe
 from icdcode.codes.label import Label
-from icdcode.inference.results import Code
+from icdcode.codes.tabular import using
+from icdcode.inference.results import Code, Prediction, Span
+from icdcode.rules.case import RESERVE
+from icdcode.rules.checks import broken_rules
+from icdcode.rules.status import REASONS as UNFOUNDED
+from icdcode.text.notes import Admission, Note
+
+if TYPE_CHECKING:
+    from icdcode.inference.coder import Coder
+
+# Why a recorded code is unsupported, and how a report words it.
+REASONS = {
+    "denied": "the note denies this",
+    "hypothetical": "the note only warns of this",
+    "family": "the note says this of someone else",
+    "uncertain": "the note is unsure of this",
+    "withheld": "a check withheld this",
+    "weak": "the note gives weak support",
+    "silent": "the note is silent",
+    "not_in_model": "the model cannot judge this code",
+}
 
 
 class Finding(TypedDict):
     """A code that is recorded and assigned (agreed), assigned only, or recorded only.
 
-    A code that is not `in_model` can never be assigned, so its status says nothing of the note.
+    A code that is not `in_model` is never assigned from its own words, so that it is unsupported
+    says nothing of the note.
     """
 
     code: str
@@ -19,24 +40,87 @@ class Finding(TypedDict):
     description: str
     status: Literal["agreed", "suggested", "unsupported"]
     in_model: bool
+    reason: str | None  # For an unsupported code, one of `REASONS`.
+    evidence: list[Span]  # The words behind that reason.
+    broken_rules: list[str]  # The rules that it breaks among the recorded codes.
 
 
-def audit(
-    codes: list[Code], recorded: Iterable[Label], known: Mapping[Label, str]
-) -> list[Finding]:
-    """Assigned codes, best first, then unsupported ones. `known` describes the model's labels."""
-    given = dict.fromkeys(recorded)
-    assigned = dict.fromkeys(Label(c["system"], c["code"]) for c in codes if c["assigned"])
-    findings = []
-    for label in assigned | given:
-        finding = Finding(
-            code=label.code,
-            system=label.system,
-            description=known[label] if label in known else describe(label),
-            status="agreed" if label in given else "suggested",
-            in_model=label in known,
-        )
-        if label not in assigned:
-            finding["status"] = "unsupported"
-        findings.append(finding)
-    return findings
+class Auditor:
+    """`descriptions` are those of the model's labels. `ordered` says that recorded codes begin
+    with the principal one."""
+
+    def __init__(self, coder: "Coder", descriptions: Mapping[Label, str], ordered: bool) -> None:
+        self._coder, self._descriptions = coder, descriptions
+        checks = coder.rules.checks
+        self._checks = (*checks, "principal") if checks and ordered else checks
+        self._weakest = RESERVE * coder.run.threshold
+
+    def audit(
+        self, batch: Sequence[tuple[Admission, Prediction, Sequence[Label]]]
+    ) -> list[list[Finding]]:
+        """For each admission: assigned codes, best first, and then unsupported ones."""
+        with using(self._coder.code_set):
+            audits = [self._compare(prediction["codes"], given) for _, prediction, given in batch]
+        unexplained = [
+            (admission, own)
+            for (admission, _, _), findings in zip(batch, audits, strict=True)
+            if (own := [finding for finding in findings if finding["reason"] == "silent"])
+        ]
+        self._confirm(self._look(unexplained))
+        return audits
+
+    def _compare(self, codes: list[Code], recorded: Sequence[Label]) -> list[Finding]:
+        listed = {_label(code): code for code in codes}
+        assigned = [label for label, code in listed.items() if code["assigned"]]
+        broken = broken_rules(recorded, self._checks)
+        findings = []
+        for label in dict.fromkeys([*assigned, *recorded]):
+            known = label in self._descriptions
+            finding = Finding(
+                code=label.code,
+                system=label.system,
+                description=self._descriptions[label] if known else describe(label),
+                status="agreed" if label in recorded else "suggested",
+                in_model=known,
+                reason=None,
+                evidence=[],
+                broken_rules=[x.message for x in broken if label in (x.remove or x.codes[:1])],
+            )
+            if label not in assigned:
+                finding["status"] = "unsupported"
+                finding["reason"] = "silent" if known else "not_in_model"
+            if label in listed and listed[label]["withheld"]:
+                check = listed[label]["check"]
+                finding["reason"] = check if check in UNFOUNDED else "withheld"
+                finding["evidence"] = listed[label]["evidence"]
+            findings.append(finding)
+        return findings
+
+    def _look(
+        self, unexplained: Sequence[tuple[Admission, list[Finding]]]
+    ) -> list[tuple[Finding, Span]]:
+        """Marks the weakly supported codes, and finds those whose best words are not affirmed."""
+        asked = [(admission, list(map(_label, own))) for admission, own in unexplained]
+        doubted = []
+        for (_, own), found in zip(unexplained, self._coder.look_for(asked), strict=True):
+            for finding, (probability, spans) in zip(own, found, strict=True):
+                if probability >= self._weakest:
+                    finding["reason"], finding["evidence"] = "weak", spans
+                if spans and spans[0]["status"] in UNFOUNDED:
+                    doubted.append((finding, spans[0]))
+        return doubted
+
+    def _confirm(self, doubted: Sequence[tuple[Finding, Span]]) -> None:
+        """A model has best words even for a code that the note never names. They count as a
+        denial only if, read alone, they would suggest the code."""
+        asked = [
+            (Admission("", (Note("", span["text"]),)), [_label(finding)])
+            for finding, span in doubted
+        ]
+        for (finding, span), (alone,) in zip(doubted, self._coder.look_for(asked), strict=True):
+            if alone[0] >= self._weakest:
+                finding["reason"], finding["evidence"] = span["status"], [span]
+
+
+def _label(code: Code | Finding) -> Label:
+    return Label(code["system"], code["code"])

@@ -12,5 +12,7 @@ from icdcode.reports.predictions.rows import columns, table_rows
 def write(results: Results, file: BinaryIO) -> None:
     # Without the byte order mark, Excel reads UTF-8 as the local code page.
     table = csv.writer(codecs.getwriter("utf-8-sig")(file))
-    table.writerow(columns(results))
-    table.writerows(map(safe_cell, row) for row in table_rows(results))
+    names = columns(results)
+    table.writerow(names)
+    for answer in results.answers:
+        table.writerows(map(safe_cell, row) for row in table_rows(answer, names))

@@ -23,6 +23,7 @@ WRITERS = {
     "csv": "csv_table",
     "xlsx": "excel",
     "html": "html_report",
+    "fhir": "fhir",
     "table": "terminal",
 }
 # Endings that promise a format which is not written.
@@ -34,7 +35,9 @@ class Destination(Options):
     """The output."""
 
     output: str = option(
-        "-", "A .jsonl, .csv, .xlsx or .html file, gzipped if .gz follows; - is standard output."
+        "-",
+        "A .jsonl, .csv, .xlsx, .html or .fhir.json file, gzipped if .gz follows; - is standard"
+        " output.",
     )
     format: str | None = option(
         None,
@@ -52,7 +55,8 @@ class Destination(Options):
             if sys.stdout.isatty() and self.format == "xlsx":
                 raise InputError("A workbook cannot be shown here. Add --output=codes.xlsx.")
             return self.format or ("table" if sys.stdout.isatty() else "jsonl")
-        ending = Path(self.path.name.lower().removesuffix(".gz")).suffix[1:]
+        name = self.path.name.lower().removesuffix(".gz")
+        ending = "fhir" if name.endswith(".fhir.json") else Path(name).suffix[1:]
         if ending in _MISLEADING and not self.format:
             raise InputError(
                 f"Cannot write a .{ending} file. End --output in .jsonl, .csv, .xlsx or .html."

@@ -21,12 +21,12 @@ _ABSENT = "http://hl7.org/fhir/StructureDefinition/data-absent-reason"
 def write(results: Results, file: BinaryIO) -> None:
     file.write(b'{"resourceType":"Bundle","type":"collection"')
     written = procedures = 0
-    for coded in results.coded:
-        for code in (code for code in coded.prediction["codes"] if code["assigned"]):
+    for answer in results.answers:
+        for code in (code for code in answer.prediction["codes"] if code["assigned"]):
             if kind_of(code["system"]) == "procedure":
                 procedures += 1
                 continue
-            condition = _condition(coded.admission, code, results)
+            condition = _condition(answer.admission, code, results)
             entry = {"fullUrl": f"urn:uuid:{condition['id']}", "resource": condition}
             file.write((b",\n" if written else b',"entry":[\n') + orjson.dumps(entry))
             written += 1

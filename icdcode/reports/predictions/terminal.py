@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from icdcode.inference.results import Span
-from icdcode.reports.predictions.answered import Coded, Results
-from icdcode.reports.predictions.rows import Row, code_rows
+from icdcode.reports.predictions.answered import Answer, Results
+from icdcode.reports.predictions.rows import Row, code_rows, in_reading_order
 from icdcode.text.notes import Admission
 
 CONTEXT = 28  # Characters on each side of the evidence.
@@ -25,42 +25,43 @@ def write(results: Results, file: BinaryIO) -> None:
     # Standard output knows the terminal's encoding, and how to write to a Windows console.
     text = sys.stdout if file.isatty() else cast(IO[str], codecs.getwriter("utf-8")(file))
     console = Console(file=text)
-    for coded in results.coded:
-        if coded.steps is None:
-            _print_codes(
-                console, coded, coded.admission.id, code_rows(coded.prediction, coded.audit)
-            )
-        for step in coded.steps or []:
-            title = f"{step['id']}, after {step['after']}  {step['time'] or ''}"
-            audit = coded.audit if step is coded.prediction else None
-            _print_codes(console, coded, title, code_rows(step, audit))
+    for answer in results.answers:
+        for step in answer.predictions:
+            title = answer.admission.id
+            if answer.steps:
+                title += f", after {step.get('after')}  {step.get('time') or ''}"
+            rows = code_rows(step, answer.audit if step is answer.prediction else None)
+            _print_codes(console, answer, title, in_reading_order(rows))
 
 
-def _print_codes(console: Console, coded: Coded, title: str, rows: list[Row]) -> None:
-    assigned = sum(row.assigned for row in rows)
-    console.print(Text.assemble((_harmless(title), "bold"), (f"  {assigned} assigned", "dim")))
+def _print_codes(console: Console, answer: Answer, title: str, rows: list[Row]) -> None:
+    facts = [f"{sum(row.assigned for row in rows)} assigned"]
+    facts += [f"principal {row.code}" for row in rows if row.principal]
+    facts += [f"codes of {date}" for date in [answer.prediction["code_set"]] if date]
+    console.print(Text.assemble((_harmless(title), "bold"), ("  " + ", ".join(facts), "dim")))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, expand=True)
     table.add_column("", width=1)
     table.add_column("Code", overflow="fold", max_width=24)
     table.add_column("Prob.", justify="right", no_wrap=True)
     table.add_column("Description", ratio=2, overflow="fold")
     table.add_column("Evidence", ratio=3, overflow="fold")
-    if coded.audit is not None:
+    if answer.audit is not None:
         table.add_column("Audit", width=11)
     for row in rows:
-        shown = row.assigned and row.evidence
-        minor = not (row.assigned or row.audit)
-        description = Text(_harmless(row.description), no_wrap=minor, overflow="ellipsis")
+        description = Text(_harmless(row.description), no_wrap=row.minor, overflow="ellipsis")
+        evidence = [Text(_harmless(remark), "italic") for remark in row.remarks]
+        if row.evidence and not row.minor:
+            evidence.insert(0, _in_context(row.evidence[0], answer.admission, console))
         cells = [
-            Text("*" * row.assigned),
+            Text("*" if row.assigned else "x" if row.withheld else ""),
             Text(_harmless(row.code), "bold" if row.assigned else ""),
             Text("" if row.probability is None else f"{row.probability:.2f}"),
             description,
-            _in_context(row.evidence[0], coded.admission, console) if shown else Text(),
+            Text("\n").join(evidence),
         ]
-        if coded.audit is not None:
+        if answer.audit is not None:
             cells.append(Text(row.audit, _AUDIT_STYLES.get(row.audit, "")))
-        table.add_row(*cells, style="dim" if minor else "")
+        table.add_row(*cells, style="dim" if row.minor else "")
     console.print(table, "")
 
 
@@ -73,7 +74,9 @@ def _in_context(span: Span, admission: Admission, console: Console) -> Text:
     if end + CONTEXT < len(text):
         after = re.sub(r"\s+\S*$", "", after) + "…"
     words = span["text"] if console.color_system else f"[{span['text']}]"
-    return Text.assemble(_harmless(before), (_harmless(words), "bold yellow"), _harmless(after))
+    status = "" if span["status"] == "present" else f" ({span['status']})"
+    marked = (_harmless(words), "bold yellow")
+    return Text.assemble(_harmless(before), marked, _harmless(after), (status, "dim"))
 
 
 def _harmless(text: str) -> str:

@@ -1,10 +1,12 @@
 import csv
+import errno
 import gzip
 import json
 import re
 
 import openpyxl
 import pytest
+from xlsxwriter.packager import Packager
 
 from icdcode.reports.cells import safe_cell
 from icdcode.reports.predictions import excel
@@ -144,3 +146,46 @@ def test_a_note_cannot_drive_the_terminal(run_predict, monkeypatch):
     assert not re.search("[\x1b\x07\x9b\u202e]", table)
     assert "[bold] [sepsis] and hypertension" in table
     assert "<b>[red]raised</b>" in table
+
+
+def test_the_html_report_opens_with_totals_and_an_index(run_predict):
+    page = run_predict([NOTE, {"id": "b", "text": "Sepsis."}], "out.html").read_text("utf-8")
+    assert re.search(r'Total of 2 examples</td><td class="number">3<', page)
+    assert re.findall(r'<a href="#(x\d)">(\w+)', page) == [("x1", "007"), ("x2", "b")]
+    assert re.findall(r'id="(x\d)".*\n<thead>.*<h2>(\w+)', page) == [("x1", "007"), ("x2", "b")]
+    assert page.index("Total of") < page.index("<section")
+
+
+def test_tables_name_the_principal_code_and_the_code_set(run_predict):
+    rows = csv_rows(run_predict([NOTE], "out.csv", "--top_k=0"))
+    assert [(row["principal"], row["status"], row["code_set"]) for row in rows] == [
+        ("True", "present", "2015"),
+        ("False", "present", "2015"),
+    ]
+
+
+def test_extracted_text_is_given_since_offsets_count_in_it(run_predict, monkeypatch):
+    monkeypatch.setattr(excel, "CELL_CHARACTERS", 8)
+    note = {"id": "a", "text": "<html><body><p>Has <b>sepsis</b> now.</p></body></html>"}
+    (line,) = lines(run_predict([note], "out.jsonl"))
+    (span,), text = line["codes"][0]["evidence"], line["notes"][0]["text"]
+    assert text[span["start"] : span["end"]] == "sepsis"
+    rows = list(openpyxl.load_workbook(run_predict([note], "out.xlsx"))["Notes"].values)
+    assert "".join(row[3] for row in rows[1:]) == text
+
+
+def test_an_ending_of_fhir_json_gives_a_bundle(run_predict):
+    bundle = json.loads(run_predict([NOTE], "out.fhir.json").read_bytes())
+    assert (bundle["resourceType"], len(bundle["entry"])) == ("Bundle", 2)
+
+
+def test_a_disk_that_fills_under_a_workbook_is_an_ordinary_error(
+    run_predict, monkeypatch, tmp_path
+):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Packager, "_create_package", full)
+    with pytest.raises(OSError, match="No space left") as raised:
+        run_predict([NOTE], "out.xlsx")
+    assert raised.value.filename and not (tmp_path / "out.xlsx").exists()
