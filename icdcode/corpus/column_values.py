@@ -23,12 +23,12 @@ _NEAR_CODES = re.compile("dx|diag|icd|proc|code|morbid|principal|primary|seconda
 _SAYS_ID = re.compile(r".*(id|no|num|nbr|number|key|csn|mrn)")
 # A type of visit, a date or a length of stay.
 _NO_ADMISSION = re.compile(
-    r"\D{3,}|ip|op|ed|er|dc|[yneiou]|\d+(\.\d*[1-9]\d*|\s*(d|days?|nights?))"
+    r"(\d\d?\W+)?\D+[a-z]{2}\W*|a&e|ip|op|ed|er|dc|[yneiou]|\d+(\.\d*[1-9]\d*|\s*(d|days?|nights?))"
     r"|(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,})[-/. ](\d\d|\d{4}))([ t].*)?",
     re.I,
 )
 _NO_PATIENT = re.compile(r"(in|out)[- ]?patient|ip|op|y(es)?|no?|true|false|new|established", re.I)
-_SEQUENCE = re.compile("(note|text)?(seq|sequence|order|index|set)(id|no|num|nbr|number)?")
+_SEQUENCE = re.compile("(note|text)?(seq|sequence|order|index|line)(id|no|num|nbr|number)?")
 
 Rows = list[list[str]]
 
@@ -42,7 +42,7 @@ def columns_of(table: Table, source: Source, *, notes: bool) -> tuple[Table, Col
     table = table._replace(header=header, rows=itertools.chain(sample, table.rows))
     rows = [cells for _, cells in sample]
     columns = _widened(find_columns(header, source, table.name, notes=notes), header, rows)
-    if columns.text:
+    if columns.text or "id" in columns.single:
         columns = replace(columns, single=_true_ids(table, columns, rows, source))
     taken = {*columns.text, *columns.single.values(), *(c.position for c in columns.codes)}
     unread = [
@@ -121,7 +121,7 @@ def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dic
         name, heading = names[single[role]], table.header[single[role]]
         values = _values(rows, single[role])
         if role == "line":
-            misleading = not values or any(number_in(value) is None for value in values)
+            misleading = not _numbers_lines(values, columns, rows)
         else:
             other = _NO_ADMISSION if role == "admission" or name == "subject" else _NO_PATIENT
             unlike = sum(bool(other.fullmatch(value)) for value in values)
@@ -129,8 +129,8 @@ def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dic
         if misleading:
             del single[role]
             logging.getLogger(__name__).info(
-                f"{table.name}: {heading} is not taken for the {role}, as its values are unlike "
-                f"ids. If it is, pass --{role}_column."
+                f"{table.name}: by its values, {heading} is not the column of the {role}. If it "
+                f"is, pass --{role}_column."
             )
         elif role == "admission" and "patient" not in single and _may_count(name, columns, rows):
             raise InputError(
@@ -138,7 +138,7 @@ def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dic
                 f'Pass --admission_column="{heading}" to join its notes, or '
                 "--admission_column=none to keep them apart."
             )
-    if "id" in single and "line" not in single and not flagged("line", source):
+    if columns.text and "id" in single and "line" not in single and not flagged("line", source):
         texts = {(cells[single["id"]], cells[columns.text[0]]) for cells in rows}
         sequences = [i for i, name in enumerate(names) if _SEQUENCE.fullmatch(name)]
         several = [id for id, text in texts if id and text]
@@ -149,10 +149,18 @@ def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dic
     return single
 
 
+def _numbers_lines(values: list[str], columns: Columns, rows: Rows) -> bool:
+    """A count that never starts again, through several notes, numbers the table's rows."""
+    if not values or any(number_in(value) is None for value in values):
+        return False
+    notes = {(columns.get("id", cells), columns.get("admission", cells)) for cells in rows}
+    return len(set(values)) < len(values) or len(notes - {("", "")}) == 1
+
+
 def _may_count(name: str, columns: Columns, rows: Rows) -> bool:
     """Whether a small number ties together notes that need not belong together."""
     position = columns.single["admission"]
-    if _SAYS_ID.fullmatch(name) or "line" in columns.single:
+    if _SAYS_ID.fullmatch(name) or "line" in columns.single or not columns.text:
         return False
     if any(len(value) > 2 for value in _values(rows, position)):
         return False

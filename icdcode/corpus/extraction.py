@@ -141,7 +141,7 @@ def _limit() -> None:
 
 
 def main() -> None:
-    """Answers each request from the process that started this one, until the closed pipe ends it."""
+    """Answers the process that started this one, until that closes the pipe."""
     while True:
         _limit()
         text, scanned_pages, fault = extract(*pickle.load(sys.stdin.buffer))

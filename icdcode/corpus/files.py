@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import sys
 import zipfile
 import zlib
@@ -17,6 +18,8 @@ STANDARD_INPUT = "-"
 
 # Room for the longest note with every character escaped as \uXXXX, and for its other fields.
 _MAX_LINE = 8 * MAX_CHARACTERS
+_BLOCK = 1 << 15
+_MAX_JSON_LINE = 250_000_000  # An array or a FHIR bundle may be one line.
 
 
 class MissingColumn(InputError):
@@ -46,8 +49,15 @@ def decoding(name: str, codec: str) -> Iterator[None]:
 
 def text_lines(path: Path, codec: str) -> Iterator[str]:
     """Lines with their own line ends, so that offsets count the file's characters."""
+    blocks = _text_blocks(path, codec)
+    return itertools.chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
+
+
+def _text_blocks(path: Path, codec: str) -> Iterator[str]:
+    """Many whole lines at a time, which is quicker than asking a gzipped file for each."""
     raw: Any
     name = name_of(path)
+    limit = _MAX_JSON_LINE if path.suffix.lower() == ".json" else _MAX_LINE
     if str(path) == STANDARD_INPUT:
         raw = io.FileIO(sys.stdin.fileno(), closefd=False)
     else:
@@ -56,14 +66,14 @@ def text_lines(path: Path, codec: str) -> Iterator[str]:
         decoding(name, codec),
         io.TextIOWrapper(io.BufferedReader(raw, 1 << 18), codec, newline="") as stream,
     ):
-        line = stream.readline(_MAX_LINE)
-        if line.count("\0") * 4 > len(line):  # UTF-16 without its mark passes for UTF-8.
+        block = stream.read(_BLOCK)
+        if block.count("\0") * 4 > len(block):  # UTF-16 without its mark passes for UTF-8.
             raise UnicodeError
-        while line:
-            if len(line) == _MAX_LINE:
+        while block:
+            if len(rest := stream.readline(limit)) == limit:
                 raise too_long(name)
-            yield line
-            line = stream.readline(_MAX_LINE)
+            yield block + rest
+            block = stream.read(_BLOCK)
 
 
 def unpacked_size(file: Path | IO[bytes]) -> int:

@@ -39,8 +39,8 @@ _NAMED = 5  # Files that a warning names.
 def read_export(
     layout: Layout, source: Source, left_out: Counter[str], need_codes: bool
 ) -> Iterator[Record]:
-    export = _Export(source, left_out, need_codes, Resources(left_out))
-    if layout.root.is_dir():
+    export = _Export(source, left_out, need_codes, layout.root.is_dir(), Resources(left_out))
+    if export.in_folder:
         records = export.folder(layout)
     else:
         name = "" if str(layout.root) == STANDARD_INPUT else _note_name(layout.root)
@@ -54,6 +54,7 @@ class _Export:
     source: Source
     left_out: Counter[str]
     need_codes: bool
+    in_folder: bool  # There, an empty file is an empty note.
     fhir: Resources
 
     def folder(self, layout: Layout) -> Iterator[Record]:
@@ -105,7 +106,9 @@ class _Export:
         if self._is_table(head):
             table = delimited(lines, name, lambda cells: len(recognised(cells, source)))
             return table_notes(table, source, self.left_out, self.need_codes)
-        return iter([Record(name, _whole(lines, name), note_name)] if head or note_name else [])
+        return iter(
+            [Record(name, _whole(lines, name), note_name)] if head or self.in_folder else []
+        )
 
     def _json(self, lines: Iterator[str], name: str, split: str) -> Iterator[Record]:
         has_notes, refusal = False, None
@@ -164,8 +167,8 @@ def _note_name(path: Path) -> str:
 
 def _whole(lines: Iterator[str], name: str) -> str:
     parts, size = [], 0
-    for line in lines:
-        parts.append(line)
-        if (size := size + len(line)) > MAX_CHARACTERS:
+    while part := "".join(itertools.islice(lines, HEAD_ROWS)):
+        parts.append(part)
+        if (size := size + len(part)) > MAX_CHARACTERS:
             raise too_long(name)
     return "".join(parts)

@@ -61,6 +61,7 @@ def record_of(note: Any, place: str, source: Source = _DEFAULTS) -> Record:
             f'{place}: a note needs "text", as a string.'
         )
     text = text or ""
+    numbered = "line" in note and source.line_column != "none" and {"id", "admission"} & note.keys()
     return Record(
         place,
         text,
@@ -71,9 +72,7 @@ def record_of(note: Any, place: str, source: Source = _DEFAULTS) -> Record:
         time=_field(note, "time", place),
         split=_field(note, "split", place),
         mentions=_mentions(note.get("evidence") or [], len(text), place),
-        line=number_in(str(note["line"]))
-        if "line" in note and source.line_column != "none"
-        else None,
+        line=number_in(str(note["line"])) if numbered else None,
     )
 
 
@@ -125,6 +124,8 @@ def _codes(value: Any, about: Written, place: str, opaque: bool) -> Sequence[Wri
 
 
 def _item(item: Any, about: Written, place: str, opaque: bool) -> Sequence[Written]:
+    if isinstance(item, str):
+        return _typed_item(item, about, opaque)
     if isinstance(item, Mapping):
         item, system = item.get("code"), "" if opaque else str(item.get("system") or "")
         if system in SYSTEMS and system != OTHER:
@@ -135,12 +136,13 @@ def _item(item: Any, about: Written, place: str, opaque: bool) -> Sequence[Writt
         raise InputError(f'{place}: a code must be a string, as in "codes": ["427.31"].')
     if not isinstance(item, str):
         return [about._replace(text=str(item), column=NUMBERS)]
-    return _typed_item(item.strip(), about, opaque)
+    return _typed_item(item, about, opaque)
 
 
 @lru_cache(maxsize=1 << 16)
 def _typed_item(text: str, about: Written, opaque: bool) -> Sequence[Written]:
     """A list's item is one label, unless ICD codes stand in it beside a title or a mark."""
+    text = text.strip()
     if opaque or not has_icd_codes(text):
         return [about._replace(text=text)] if text else []
     return [code._replace(typed=text * (text != code.text)) for code in codes_in(text, about) or ()]

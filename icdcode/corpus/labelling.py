@@ -63,12 +63,13 @@ def labels_of(
     """Each admission's labels in the source's order, diagnoses first; or why it has none."""
     other = {"9": "10", "10": "9"}.get(revision_of(systems[0]) if systems else "")
     for group in groups:
-        codes = [code for code in group.codes or () if code in labels]
-        found = [labels[code] for code in codes]
+        found = [labels.get(code, "") for code in group.codes or ()]  # "" if it is not wanted.
         own = [*filter(None, dict.fromkeys(found))]
         foreign = found.count(None)
         # An admission coded in both revisions keeps those of the chosen one, if each code says.
-        separable = own and (not foreign or all(code.revision for code in codes))
+        separable = own and (
+            not foreign or all(c.revision for c in group.codes or () if c in labels)
+        )
         if group.codes is None:
             yield UNCODED
         elif not separable and (foreign or group.revision == other):

@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from icdcode.codes.catalogue import catalogue
@@ -27,6 +27,10 @@ class _Parts:
     first: Record
     stored: dict[int, tuple[int, int]] = field(default_factory=dict)  # Spool places by line.
     lengths: dict[int, int] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return self.first.place.rpartition(",")[0]
 
 
 def whole_notes(records: Iterable[Record], left_out: Counter[str]) -> Iterator[Record]:
@@ -57,10 +61,21 @@ def whole_notes(records: Iterable[Record], left_out: Counter[str]) -> Iterator[R
         if line not in note.stored:
             note.stored[line], note.lengths[line] = spool.append(text), len(text)
 
-    cut = Counter(n.lengths[line] for n in notes for line in sorted(n.lengths)[:-1])
+    cuts: dict[str, Counter[int]] = defaultdict(Counter)
     for note in notes:
-        yield _assembled(note, spool, _width(cut), left_out)
-        note.first.text = ""
+        cuts[note.file].update(note.lengths[line] for line in sorted(note.lengths)[:-1])
+    widths = {file: _width(lengths) for file, lengths in cuts.items()}
+    for note in notes:
+        yield _assembled(note, spool, widths[note.file], left_out)
+
+
+def readable(text: str, place: str) -> str:
+    try:
+        return plain_text(text)
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        raise InputError(
+            f"{place}: the note's HTML or RTF cannot be read. Export it as plain text."
+        ) from None
 
 
 def joined(parts: Sequence[str], width: int = 0) -> str:
@@ -76,7 +91,7 @@ def joined(parts: Sequence[str], width: int = 0) -> str:
 
 
 def _assembled(note: _Parts, spool: Spool, width: int, left_out: Counter[str]) -> Record:
-    record, lines = note.first, sorted(note.stored)
+    record, lines = replace(note.first), sorted(note.stored)
     parts = [spool.read(*note.stored[line]) for line in lines]
     if len(set(parts)) == 1 < len(parts):  # The lines number the codes, and the note is repeated.
         parts = parts[:1]
@@ -130,7 +145,7 @@ def _words() -> frozenset[str]:
 
 
 def _without_markup(record: Record, left_out: Counter[str]) -> Record:
-    typed, record.text = record.text, plain_text(record.text)
+    typed, record.text = record.text, readable(record.text, record.place)
     record.extracted = record.extracted or record.text != typed
     if record.mentions and len(record.text) != len(typed):
         moved = [_moved(mention, typed, record.text) for mention in record.mentions]

@@ -9,7 +9,7 @@ from icdcode.storage.errors import InputError
 
 
 class Spool:
-    """Append texts, then read them in any order. The system removes the file, even after a kill."""
+    """Append texts and read them, in any order. The system removes the file, even after a kill."""
 
     def __init__(self, *, in_memory: bool = False) -> None:
         self._file: IO[bytes] = (
@@ -25,6 +25,7 @@ class Spool:
         """Returns the offset and size that `read` takes."""
         data, start = text.encode("utf-8", "surrogatepass"), self._end
         try:
+            self._file.seek(start)
             written = self._file.write(data)
             while written < len(data):
                 written += self._file.write(data[written:])

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from icdcode.corpus.column_values import columns_of
 from icdcode.corpus.columns import Columns, listing, plain
 from icdcode.corpus.files import MissingColumn, NoNotes
-from icdcode.corpus.note_parts import joined
+from icdcode.corpus.note_parts import joined, readable
 from icdcode.corpus.record import Record, cell, identifier, number_in
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import OTHER_SHEETS, Table
 from icdcode.corpus.workbook import EXCEL_CELL, Merged
 from icdcode.storage.errors import InputError
-from icdcode.text.markup import plain_text
 
 UNREAD_COLUMNS = "cells that look like codes, in columns that are not read as codes"
 _IDENTITY = ("id", "admission", "patient", "time")
@@ -62,9 +61,9 @@ def table_notes(
 def _record(place: str, cells: list[str], columns: Columns, source: Source, named: bool) -> Record:
     text, several = cells[columns.text[0]], len(columns.text) > 1
     if several:
-        text = "\n\n".join(plain_text(cells[position]) for position in columns.text)
+        text = "\n\n".join(readable(cells[position], place) for position in columns.text)
     elif more := [cells[i] for i in columns.overflow if cell(cells[i])]:
-        text, several = plain_text(joined([text, *more])), True
+        text, several = readable(joined([text, *more]), place), True
     line = None
     if "line" in columns.single:
         line = number_in(cell(columns.get("line", cells)) or "1")
@@ -93,9 +92,10 @@ def _record(place: str, cells: list[str], columns: Columns, source: Source, name
 def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...]) -> bool:
     """Adds a row to the note above, if it names no other and brings only codes or a sentence's end.
 
-    `text` is the row's cell: a missing note is written NULL, and a continued one left blank.
+    `text` is the row's cell. Where no id tells rows apart, NULL there is a missing note.
     """
-    blank = not row.text.strip() and not text.strip()
+    blank = not (cell(text) if above.id or above.admission else text.strip())
+    blank = blank and not row.text.strip()
     if not (blank or isinstance(text, Merged) or row.codes is None or row.line is not None):
         return False
     if any(getattr(row, key) not in ("", getattr(above, key)) for key in identity):

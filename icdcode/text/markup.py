@@ -21,6 +21,7 @@ _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z]{2,8});")
 _END_OF_CELL, _END_OF_ROW = "\ue000", "\ue001"  # Private-use characters, which no note needs.
 
 _RTF = re.compile(r"\s*\{\\rtf")
+_STRUCK_OUT = re.compile(r"\\strike1?\b(?:(?!\\strike0|\\plain)[^{}])*+")
 _PICTURE = re.compile(r"(?:[0-9a-fA-F]{64,}+\s*+)++")
 
 # As JSON and HL7 escape them. The first alternative passes over a path such as C:\notes.
@@ -30,6 +31,7 @@ _ESCAPE = re.compile(
 )
 _SURE_ESCAPE = re.compile(r"\\n(?![a-z])|\\r\\n|\\\.br\\|\\X0[AD]")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+_SAMPLE = 1000  # Characters that tell whether a note is double-spaced.
 _SHORTEST_WRAPPED_LINE = 20  # A shorter line without a full stop is a heading or a list's item.
 
 
@@ -57,7 +59,7 @@ def from_rtf(text: str) -> str:
     from striprtf.striprtf import rtf_to_text
 
     # The library reads a picture's hexadecimal digits one at a time, only to drop them.
-    text = rtf_to_text(_PICTURE.sub("", text), errors="replace")
+    text = rtf_to_text(_STRUCK_OUT.sub("", _PICTURE.sub("", text)), errors="replace")
     # It also ends each cell with a bar, and leaves the halves of a surrogate pair apart.
     lines = (
         line[:-1].replace("|", "\t") if line.endswith("|") else line for line in text.split("\n")
@@ -67,11 +69,15 @@ def from_rtf(text: str) -> str:
 
 def from_html(text: str) -> str:
     """A line for each paragraph, item and table row. Hidden and struck-out text is left out."""
-    from inscriptis import get_text
+    from inscriptis.html_engine import Inscriptis
+    from lxml.html import HTMLParser, document_fromstring
 
     if not _BLOCK_TAG.search(text):  # Plain text with a few tags: its own line ends count.
         text = re.sub(r"(?i)(?:<br\s*/?>)?\r?\n", "<br>", text)
-    laid_out = get_text(_NO_TAG.sub("&lt;", text), _html_layout())
+    # By default the parser stops, without an error, after 256 tags that were never closed.
+    parser = HTMLParser(encoding="utf-8", huge_tree=True)
+    page = _NO_TAG.sub("&lt;", text).encode(errors="replace") + b"<br>"  # It refuses an empty one.
+    laid_out = Inscriptis(document_fromstring(page, parser), _html_layout()).get_text()
     rows = (
         "\t".join(cell.strip() for cell in row.split(_END_OF_CELL))
         for row in laid_out.split(_END_OF_ROW)
@@ -115,9 +121,10 @@ def _single_spaced(text: str) -> str:
     """Takes out the blank line that some exports put after every line of a wrapped note."""
     if "\r" in text:
         text = text.replace("\r\r\n", " \r\n")
-    blank = _BLANK_LINE.findall(text)
-    single = text.count("\n") - 2 * len(blank) - text.endswith("\n")
-    if len(blank) <= single:
+    start = max(0, (len(text) - _SAMPLE) // 2)
+    middle = text[start : start + _SAMPLE].strip()
+    blank = len(_BLANK_LINE.findall(middle))
+    if blank <= middle.count("\n") - 2 * blank:  # Single line ends are as common.
         return text
     lines = [line.strip() for line in _BLANK_LINE.split(text)]
     capitals = text.isupper()

@@ -9,6 +9,7 @@ import pytest
 
 from icdcode.config import cli
 from icdcode.config.settings import Hyperparameters, Output
+from icdcode.corpus.label_table import read_label_table
 from icdcode.corpus.mimic import MARKED_WRONG, NO_ADMISSION, NO_NOTE, OTHER_CATEGORY
 from icdcode.corpus.read import UNCODED, read_corpus
 from icdcode.corpus.selection import select
@@ -213,3 +214,26 @@ def test_each_mimic_flagfile_defines_its_task(tmp_path, monkeypatch, name, examp
     assert [label.code for label in selection.labels[: selection.chosen]] == labels
     if task.splits:
         assert selection.split.tolist() == [0] * 20 + [1] * 5 + [2] * 4
+
+
+def test_a_summary_dated_without_a_time_follows_that_days_notes(mimic3, read, content):
+    nursing = note_iii(3, 100, "Evening.", category="Nursing")
+    nursing[4] = "2151-07-01 22:00:00"
+    later = note_iii(4, 100, "Next day.", day=2, category="ECG")
+    table(mimic3 / "NOTEEVENTS.csv.gz", NOTES_III, [note_iii(1, 100, "Summary."), later, nursing])
+    texts, _ = content(read(mimic3, note_categories=("all",)))["100"]
+    assert texts == ["Evening.", "Summary.", "Next day."]
+
+
+def test_codes_follow_their_sequence_numbers(mimic3, read):
+    rows = [[100, 2, "4019"], [100, 10, "0389"], [100, 1, "486"]]
+    table(mimic3 / "DIAGNOSES_ICD.csv.gz", "HADM_ID SEQ_NUM ICD9_CODE", rows)
+    corpus = read(mimic3, kinds=BOTH)
+    assert [label.code for label in corpus.examples[0].labels][:3] == ["486", "401.9", "038.9"]
+    assert (corpus.code_order, corpus.uncoded) == ("stated", {"200"})
+
+
+def test_a_dotted_list_of_labels_may_hold_both_kinds(write):
+    path = Path(write("TOP_50_CODES.csv", "038.9\n38.93\n311\n496\n96.6\nV58.61\n"))
+    labels = read_label_table(path, ["icd9_diagnosis", "icd9_procedure"], source=Source())
+    assert [label.code for label in labels] == path.read_text().split()
