@@ -1,5 +1,6 @@
 """Assigns ICD codes to clinical notes and shows the words behind each code."""
 
+import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ from icdcode.storage.errors import InputError
 from icdcode.text.notes import Admission, Note
 
 if TYPE_CHECKING:
+    from icdcode.compare import compare
+    from icdcode.evaluate import evaluate
     from icdcode.text.context import context
 
 __all__ = [
@@ -20,7 +23,9 @@ __all__ = [
     "Prediction",
     "Span",
     "StayStep",
+    "compare",
     "context",
+    "evaluate",
     "fit",
     "load",
 ]
@@ -30,7 +35,13 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
 def __getattr__(name: str) -> Any:
-    """`context` needs TensorFlow, so it is imported when first asked for."""
+    """Imports some names when they are first asked for.
+
+    `context` needs TensorFlow. `evaluate` and `compare` are modules that can be called, and
+    `python -m` warns if it finds the module that it is to run already imported.
+    """
+    if name in ("compare", "evaluate"):
+        return importlib.import_module(f"icdcode.{name}")
     if name != "context":
         raise AttributeError(f"module 'icdcode' has no attribute {name!r}")
     from icdcode.config.quiet import import_tensorflow

@@ -53,10 +53,12 @@ def train_model(
     from icdcode.records.dataset import latest_dataset
     from icdcode.records.digest import inputs_digest
     from icdcode.training.run import finished_before
+    from icdcode.training.series import continued
 
     rule = MODELS[hyper.model].rule
     if from_prepared:
         return _train(latest_dataset(data_dir, rule), hyper, output, strategy)
+    task = continued(task, run_dir, output.overwrite)
     with data_folder(output):
         if run_dir.exists() and not (output.overwrite or output.folds and output.tuned_on):
             metrics = finished_before(inputs_digest(source, task), hyper, output)

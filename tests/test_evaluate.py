@@ -1,17 +1,14 @@
 import json
-import shutil
+import subprocess
+import sys
 
-import numpy as np
 import pytest
 
-from icdcode import compare, evaluate
+import icdcode
+from icdcode import InputError, evaluate
 from icdcode.config import cli
-from icdcode.config.choice import ModelChoice
 from icdcode.corpus.demo import generate
-from icdcode.corpus.source import Source
-from icdcode.metrics.scored import Scored
-from icdcode.reports.figures_destination import Destination
-from icdcode.storage.errors import InputError
+from icdcode.reports.figures_output import FiguresOutput
 
 
 @pytest.fixture
@@ -20,91 +17,107 @@ def run_dir(trained_run):
 
 
 @pytest.fixture
-def score(run_dir, capsys):
-    def run(notes, *flags):
-        flags = [f"--notes={notes}", f"--run_dir={run_dir}", "--output=-", *flags]
-        evaluate.main(*cli.parse(flags, Source, ModelChoice, evaluate.Scope, Destination))
-        return json.loads(capsys.readouterr().out)
-
-    return run
+def notes(demo_notes):
+    return [json.loads(line) for line in demo_notes.read_text().splitlines()]
 
 
-def write(path, notes):
-    path.write_text("".join(json.dumps(note) + "\n" for note in notes))
-    return path
+def stored(run_dir, split="test"):
+    figures = json.loads((run_dir / "metrics.json").read_text())[split]
+    return {name: value for name, value in figures.items() if not isinstance(value, dict)}
 
 
-def with_other_scores(run_dir, folder):
-    path = shutil.copytree(run_dir, folder / "other") / "scores.npz"
-    old = Scored.load(path)
-    rows = np.arange(old.examples - 1)
-    Scored(old.probabilities[rows], old.untrained[rows], old.gold[rows], old.patients[rows]).save(
-        path
-    )
-    return path.parent
+def agree(found, expected):
+    return {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(("flags", "split"), [([], "test"), (["--split=dev"], "dev")])
 def test_on_its_own_notes_a_run_gets_the_figures_of_its_metrics_file(
-    score, run_dir, demo_notes, flags, split
+    run_dir, demo_notes, flags, split, capsys
 ):
-    stored = json.loads((run_dir / "metrics.json").read_text())[split]
-    found = score(demo_notes, *flags)
-    plain = {name: value for name, value in stored.items() if not isinstance(value, dict)}
-    assert {name: found[split][name] for name in plain} == pytest.approx(plain, abs=1e-5)
-    assert found[split]["intervals"]["micro_f1"] == pytest.approx(stored["intervals"]["micro_f1"])
+    flags = [f"--notes={demo_notes}", f"--run_dir={run_dir}", "--output=-", *flags]
+    evaluate.main(*cli.parse(flags, *evaluate.GROUPS, FiguresOutput))
+    found = json.loads(capsys.readouterr().out)
+    assert agree(found[split], stored(run_dir, split))
+    bounds = json.loads((run_dir / "metrics.json").read_text())[split]["intervals"]["micro_f1"]
+    assert found[split]["intervals"]["micro_f1"] == pytest.approx(bounds)
     assert 0 < found[split]["evidence_f1"] < 1
     assert not found["includes_training_notes"]
+    assert found["includes_validation_notes"] == (split == "dev")
 
 
-def test_a_run_with_another_split_says_that_it_has_seen_the_notes(
-    score, run_dir, demo_notes, tmp_path
-):
-    found = score(demo_notes, f"--run_dir={with_other_scores(run_dir, tmp_path)}")
-    assert (found["split"], found["includes_training_notes"]) == ("all", True)
+def test_training_notes_in_another_file_are_left_out_and_counted(run_dir, notes):
+    renamed = [{"text": note["text"], "codes": note["codes"]} for note in reversed(notes)]
+    found = icdcode.evaluate(run_dir=run_dir, notes=renamed)
+    test, dev = stored(run_dir), stored(run_dir, "dev")["examples"]
+    assert agree(found["all"], {name: test[name] for name in ("examples", "micro_f1", "map")})
+    assert found["left_out"] == {
+        "training examples": len(notes) - test["examples"] - dev,
+        "validation examples": dev,
+    }
 
 
-def test_new_notes_are_scored_on_their_marked_test_split_and_an_unknown_code_is_a_miss(
-    score, tmp_path
-):
+def test_a_new_note_of_a_training_patient_is_left_out_and_nothing_left_is_an_error(run_dir, notes):
+    new = list(generate(3, seed=2))
+    learnt = [note | {"patient": new[0]["patient"]} for note in notes[:8]]
+    found = icdcode.evaluate(run_dir=run_dir, notes=[*learnt, new[0], *generate(2, seed=3)])
+    assert found["all"]["examples"] == 2
+    with pytest.raises(InputError, match="learnt from all of these"):
+        icdcode.evaluate(run_dir=run_dir, notes=learnt)
+    assert icdcode.evaluate(run_dir=run_dir, notes=learnt, split="train")["includes_training_notes"]
+
+
+def test_new_notes_are_scored_on_their_marked_test_split_and_an_unknown_code_is_a_miss(run_dir):
     notes = [{"text": n["text"], "codes": [*n["codes"], "V58.61"]} for n in generate(5, seed=2)]
     marked = [note | {"split": "test" if i < 2 else "train"} for i, note in enumerate(notes)]
-    figures = score(write(tmp_path / "new.jsonl", marked))["test"]
+    figures = icdcode.evaluate(run_dir=run_dir, notes=marked)["test"]
     assert (figures["examples"], figures["all_codes"]["gold_codes_out_of_reach"]) == (2, 2)
     assert "evidence_f1" not in figures
 
 
-def test_a_split_that_the_notes_lack_and_codes_that_the_model_lacks_are_refused(score, tmp_path):
-    path = write(tmp_path / "new.jsonl", [{"text": "On warfarin.", "codes": ["V58.61"]}])
+def test_a_split_that_the_notes_lack_and_codes_that_the_model_lacks_are_refused(run_dir):
+    notes = [{"text": "On warfarin.", "codes": ["V58.61"]}]
     with pytest.raises(InputError, match="has no test notes"):
-        score(path, "--split=test")
+        icdcode.evaluate(run_dir=run_dir, notes=notes, split="test")
     with pytest.raises(InputError, match="knows none of the codes"):
-        score(path)
+        icdcode.evaluate(run_dir=run_dir, notes=notes)
+
+
+def test_a_model_and_the_file_of_its_checked_predictions_get_the_same_figures(
+    run_dir, demo_notes, notes
+):
+    same = {"run_dir": run_dir, "notes": demo_notes}
+    own = icdcode.evaluate(**same, rules="official")["test"]
+    predictions = icdcode.load(run_dir, rules="official").predict(notes, top_k=100)
+    found = icdcode.evaluate(**same, predictions=predictions)["test"]
+    assert any(code["withheld"] for line in predictions for code in line["codes"])
+    names = ("examples", "micro_f1", "note_f1", "map", "micro_auroc", "evidence_f1")
+    assert agree(found, {name: own[name] for name in names})
+    with pytest.raises(InputError, match="--rules=none applies to a model"):
+        icdcode.evaluate(**same, predictions=predictions, rules="none")
 
 
 def test_output_replaces_earlier_figures_but_never_notes_or_a_runs_files(
     run_dir, demo_notes, tmp_path
 ):
-    destination = Destination(str(tmp_path / "figures.json"))
-    destination.deliver({"format_version": 1, "split": "all"}, "")
-    destination.check()
+    output = FiguresOutput(str(tmp_path / "figures.json"))
+    output.deliver({"format_version": 1, "split": "all"}, "")
+    output.check()
     for path in (demo_notes, run_dir / "metrics.json", tmp_path):
         with pytest.raises(InputError, match="holds something else"):
-            Destination(str(path)).check()
+            FiguresOutput(str(path)).check()
 
 
-def test_two_runs_are_compared_at_their_own_reported_figures(
-    run_dir, trained_run, tmp_path, capsys
-):
-    runs = [trained_run("logistic"), run_dir]
-    compare.main(compare.Pair(tuple(map(str, runs))), Destination(str(tmp_path / "c.json")))
-    first, second = (json.loads((run / "metrics.json").read_text())["test"] for run in runs)
-    found = json.loads((tmp_path / "c.json").read_text())["figures"]["micro_f1"]
-    assert found["difference"] == pytest.approx(second["micro_f1"] - first["micro_f1"])
-    assert f"{found['difference']:+.3f}" in capsys.readouterr().out
-
-
-def test_runs_scored_on_different_notes_are_not_compared(run_dir, tmp_path):
-    pair = compare.Pair((str(run_dir), str(with_other_scores(run_dir, tmp_path))))
-    with pytest.raises(InputError, match="different notes"):
-        compare.main(pair, Destination())
+def test_the_names_are_functions_and_commands_in_any_order_of_import():
+    program = """
+import icdcode.compare
+from icdcode import evaluate
+from icdcode.evaluate import main
+for call in (evaluate, icdcode.evaluate, icdcode.compare):
+    try:
+        call()
+    except icdcode.InputError as error:
+        print(error)
+"""
+    python = [sys.executable, "-W", "error"]
+    assert subprocess.check_output([*python, "-c", program], text=True).count("Give --") == 3
+    assert b"--predictions" in subprocess.check_output([*python, "-m", "icdcode.compare", "-h"])

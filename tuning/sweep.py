@@ -13,7 +13,7 @@ from icdcode.corpus.source import Source, Task
 from icdcode.records.build import prepare
 from icdcode.records.dataset import Dataset
 from icdcode.training.folds import cross_validate
-from icdcode.training.series import claim_series
+from icdcode.training.series import claim_series, continued
 from tuning import thesis
 from tuning.cells import Cell, Grid
 from tuning.estimate import estimate, spell_duration
@@ -31,6 +31,7 @@ def run_grid(
 ) -> Iterator[str]:
     """Yields the size of the work before it begins, and the tables when it is done."""
     run_dir, data_dir = output.folders()
+    task = continued(task, run_dir, output.overwrite)
 
     @functools.cache
     def prepared(level: str, rule: str) -> Dataset:
@@ -60,7 +61,7 @@ def run_grid(
         return
 
     beside_thesis = source.format() == "mimic3" and task.top == thesis.TOP
-    identity = {"data": {"notes": first.corpus_digest}}
+    identity = {"data": {"notes": first.corpus_digest, "split_method": task.split_method}}
     found: Results = {}
     expected = taken = 0.0
     with claim_series(run_dir, "grid", identity, _OUTPUTS, output.overwrite):

@@ -13,6 +13,7 @@ from icdcode.records.build import prepare
 from icdcode.storage import private
 from icdcode.training.identity import identity_of
 from icdcode.training.run import train_run
+from icdcode.training.series import continued
 from icdcode.training.spread import SYNTHETIC
 from tuning.role import Role
 from tuning.space import Dimension, with_values
@@ -31,6 +32,7 @@ def run_search(
 ) -> str:
     """Plays this process's role in the search, and returns a summary for the user."""
     run_dir, data_dir = output.folders()
+    task = continued(task, run_dir, output.overwrite)
     dataset = prepare(source, task, MODELS[hyper.model].rule, data_dir, code_set=hyper.code_set)
     partition = dataset.partition()
     partition = partition._replace(test=partition.test[:0])

@@ -11,20 +11,20 @@ from icdcode.storage.scratch import scratch_folder
 
 
 @contextmanager
-def as_file(notes: Any) -> Iterator[Any]:
+def as_file(notes: Any, name: str = "notes") -> Iterator[Any]:
     """A path for dicts or a data frame, which lasts as long as the block. A path stays as it is."""
     if isinstance(notes, str | os.PathLike) or not isinstance(notes, Iterable):
         yield notes
         return
     with scratch_folder() as folder:
         # The same notes must get the same digest, which covers the names of a file and its folder.
-        path = folder / "memory" / "notes.jsonl"
+        path = folder / "memory" / f"{name}.jsonl"
         path.parent.mkdir()
         _write(notes, path)
         try:
             yield path
         except InputError as error:
-            raise InputError(str(error).replace(str(path), "notes")) from None
+            raise InputError(str(error).replace(str(path), name)) from None
 
 
 def _write(notes: Any, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Chooses the labels to learn, and puts each example in a split."""
 
+import hashlib
 import logging
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -16,14 +17,14 @@ from icdcode.corpus.read import Corpus, Example
 from icdcode.corpus.record import SPLITS
 from icdcode.corpus.source import Task
 from icdcode.corpus.split_lists import read_split_lists
-from icdcode.corpus.splits import carve
+from icdcode.corpus.splits import DEV, TEST, TRAIN, stable_split, stratified_share
 from icdcode.storage.errors import InputError
 
-TRAIN, DEV, TEST = range(3)
-_UNMARKED, _OUT = -1, -2
+_UNMARKED, _OUT, _REPEAT = -1, -2, -3
 
 UNLISTED = "examples in no list of --splits"
 COPIES = "examples whose text is also in a held-out split"
+REPEATS = "held-out examples whose text is also in an earlier split"
 NO_CHOSEN_LABEL = "examples with none of the chosen labels"
 
 
@@ -48,9 +49,10 @@ def select(corpus: Corpus, task: Task) -> Selection:
     _follow_patients(examples, split)
     kept = np.flatnonzero(split != _OUT)
     patients = patient_groups([examples[i] for i in kept])
-    split[kept] = _complete(split[kept], targets[kept], patients, task)
-    copies = _copies(examples, split)
-    left_out[COPIES] = int(copies.sum())
+    split[kept] = _complete(corpus, kept, split[kept], targets[kept], patients, task)
+    repeats, copies = split == _REPEAT, _copies(examples, split)
+    left_out.update({COPIES: int(copies.sum()), REPEATS: int(repeats.sum())})
+    copies |= repeats
     kept, patients = kept[~copies[kept]], patients[~copies[kept]]
 
     if task.level != "code":
@@ -125,13 +127,16 @@ def _marked(corpus: Corpus, task: Task) -> np.ndarray:
     if not task.splits:
         return np.array([number.get(e.split, _UNMARKED) for e in corpus.examples], np.int8)
     lists = read_split_lists(task.split_files(), corpus.source.codec)
-    split = np.array([number.get(lists.get(e.id), _OUT) for e in corpus.examples], np.int8)
+    # A row's number stands for its id only where no note has an id that it could be taken for.
+    numbered = all(example.made_up_id for example in corpus.examples)
+    listed = (lists.get(e.id) if numbered or not e.made_up_id else None for e in corpus.examples)
+    split = np.array([number.get(name, _OUT) for name in listed], np.int8)
     if (split == _OUT).all():
         raise InputError(
             f"No admission in {', '.join(task.splits)} is in the corpus. Check that --splits "
             "belongs to these notes and to this --code_system."
         )
-    if missing := len(lists) - int((split != _OUT).sum()):
+    if missing := len(lists.keys() - corpus.uncoded) - int((split != _OUT).sum()):
         logging.getLogger(__name__).warning(
             f"{missing:,} admissions of --splits are not among the coded notes, so figures will "
             "not be comparable with others on these splits."
@@ -157,10 +162,15 @@ def _follow_patients(examples: Sequence[Example], split: np.ndarray) -> None:
 
 def _copies(examples: Sequence[Example], split: np.ndarray) -> np.ndarray:
     """Marks examples whose text the user also put in a later split, which keeps it."""
-    keys, text = np.unique([example.text_key for example in examples], return_inverse=True)
-    latest = np.full(len(keys), _OUT, np.int8)
-    np.maximum.at(latest, text, split)
-    return np.asarray((split >= 0) & (split < latest[text]))
+    return np.asarray((split >= 0) & (split < _highest(split, [e.text_key for e in examples])))
+
+
+def _highest(values: np.ndarray, keys: Sequence[int] | np.ndarray) -> np.ndarray:
+    """For each item, the highest value among the items with its key."""
+    group = np.unique(keys, return_inverse=True)[1]
+    highest = np.full(len(values), values.min())
+    np.maximum.at(highest, group, values)
+    return highest[group]
 
 
 def patient_groups(examples: Sequence[Example]) -> np.ndarray:
@@ -176,18 +186,52 @@ def patient_groups(examples: Sequence[Example]) -> np.ndarray:
 
 
 def _complete(
-    split: np.ndarray, targets: sparse.csr_matrix, patients: np.ndarray, task: Task
+    corpus: Corpus,
+    examples: np.ndarray,
+    split: np.ndarray,
+    targets: sparse.csr_matrix,
+    patients: np.ndarray,
+    task: Task,
 ) -> np.ndarray:
-    """Places unmarked examples with their group or in train, then carves missing splits."""
-    unsplit = (split == _UNMARKED).all()
-    of_patient = np.full(patients.max() + 1, TRAIN, np.int8)
-    np.maximum.at(of_patient, patients, split)
-    split = np.where(split == _UNMARKED, of_patient[patients], split)
+    """Places unmarked examples with their group or in train, then takes missing splits from it."""
+    test_share = task.test_share if (split == _UNMARKED).all() else 0
+    split = np.where(split == _UNMARKED, _highest(split, patients).clip(TRAIN), split)
     if TRAIN not in split:
         raise InputError("No coded note is in the train split. Mark some, or give no splits.")
-    test_share = task.test_share if unsplit else 0
+    if DEV in split:
+        return split
+    if task.split_method == "stable":
+        pool = np.flatnonzero(split == TRAIN)
+        split[pool] = _stable(corpus, examples[pool], patients[pool], test_share, task)
+        return split
     for part, share in ((TEST, test_share), (DEV, task.dev_share / (1 - test_share))):
-        if share and part not in split:
+        if share:
             pool = np.flatnonzero(split == TRAIN)
-            split[pool[carve(targets[pool], patients[pool], share, task.split_seed)]] = part
+            split[pool[stratified_share(targets[pool], patients[pool], share, task.split_seed)]] = (
+                part
+            )
     return split
+
+
+def _stable(
+    corpus: Corpus, examples: np.ndarray, groups: np.ndarray, test_share: float, task: Task
+) -> np.ndarray:
+    """The stable split, with `_REPEAT` for a held-out example whose text an earlier split has.
+
+    Leaving such an example out lets both patients keep their places. Where that would cost a split
+    most of its examples, as in a corpus of stock phrases, patients who share a text go together.
+    """
+    shares = (task.dev_share, test_share, task.split_seed)
+    names = [corpus.examples[i].patient or _text_digest(corpus, i) for i in examples.tolist()]
+    split = stable_split(names, *shares)
+    repeats = split > -_highest(-split, [corpus.examples[i].text_key for i in examples])
+    if all(repeats[split == part].mean() <= 0.5 for part in np.unique(split)):
+        return np.where(repeats, _REPEAT, split)
+    lowest = dict(sorted(zip(groups.tolist(), names, strict=True), reverse=True))
+    return stable_split([lowest[group] for group in groups.tolist()], *shares)
+
+
+def _text_digest(corpus: Corpus, index: int) -> str:
+    """Stands for the patient of an example that names none. Its id may be only a row number."""
+    words = (" ".join(note.text.split()) for note in corpus.admission(index).notes)
+    return hashlib.sha256(" ".join(words).encode("utf-8", "surrogatepass")).hexdigest()

@@ -1,12 +1,26 @@
-"""Splits and folds that keep each patient whole and spread each label evenly."""
+"""Splits and folds that keep each patient whole."""
 
+import hashlib
+import math
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from icdcode.storage.errors import InputError
+
+TRAIN, DEV, TEST = range(3)
+
+# A held-out split may have this many times more or fewer patients than its share before some are
+# moved. A smaller factor would move patients in larger corpora too.
+_SLACK = 2
+_DOMINANT = 0.25  # A patient with more than this share of the examples would be a split alone.
+_TOO_FEW = (
+    "There are too few patients to hold some out for validation and testing. Add coded notes of "
+    "more patients; notes with identical text count as one patient."
+)
 
 
 class Partition(NamedTuple):
@@ -17,17 +31,58 @@ class Partition(NamedTuple):
     test: np.ndarray
 
 
-def carve(targets: sparse.csr_matrix, patients: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """Marks about `share` of the examples: whole patients, at least one and never all.
+def stable_split(
+    patients: Sequence[str], dev_share: float, test_share: float, seed: int
+) -> np.ndarray:
+    """Each example's split, from a hash of its patient, which other examples cannot change.
+
+    Patients stand on a line from 0 to 1, with the test split at its start and validation at its
+    end. There are two exceptions. A patient with much of the corpus stays in training. And where
+    chance leaves a split far from its share, as among a few dozen patients, its border moves.
+    """
+    names, group, sizes = np.unique(
+        np.array(patients, object), return_inverse=True, return_counts=True
+    )
+    held_out = bool(dev_share) + bool(test_share)
+    if len(names) <= held_out:
+        raise InputError(_TOO_FEW)
+    largest = np.argsort(-sizes, kind="stable")[: len(names) - held_out]
+    dominant = largest[sizes[largest] > max(_DOMINANT * len(group), sizes.min())]
+    places = np.array([_place(name, seed) for name in names])
+    line = np.argsort(places)
+    line = line[~np.isin(line, dominant)]
+
+    test = _near_share(np.sum(places[line] < test_share), test_share, len(line))
+    dev = _near_share(np.sum(places[line] >= 1 - dev_share), dev_share, len(line))
+    train = 0 if len(dominant) else _near_share(0, 1 - dev_share - test_share, len(line))
+    while test + dev + train > len(line):
+        test, dev = (test - 1, dev) if test > dev else (test, dev - 1)
+    split = np.full(len(names), TRAIN, np.int8)
+    split[line[:test]], split[line[len(line) - dev :]] = TEST, DEV
+    return split[group]
+
+
+def _place(patient: str, seed: int) -> float:
+    digest = hashlib.sha256(f"{seed} {patient}".encode("utf-8", "surrogatepass")).digest()
+    return int.from_bytes(digest[:8]) / 2**64
+
+
+def _near_share(count: int, share: float, total: int) -> int:
+    """The nearest to `count` that is within `_SLACK` of the share, and above 0 if the share is."""
+    fewest = max(int(share * total / _SLACK), int(share > 0))
+    return int(np.clip(count, fewest, math.ceil(share * total * _SLACK)))
+
+
+def stratified_share(
+    targets: sparse.csr_matrix, patients: np.ndarray, share: float, seed: int
+) -> np.ndarray:
+    """Marks about `share` of the examples, and of each label: whole patients, some but never all.
 
     Patients are lined up by stratum and size, otherwise at random, and taken at even steps.
     """
     _, group, sizes = np.unique(patients, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
-        raise InputError(
-            "There are too few patients to hold some out for validation and testing. Add coded "
-            "notes of more patients; notes with identical text count as one patient."
-        )
+        raise InputError(_TOO_FEW)
     random = np.random.default_rng(seed)
     strata = _strata(targets, group, round(1 / share))
     line = np.lexsort((random.random(len(sizes)), sizes, strata))
@@ -64,7 +119,7 @@ def folds(
     for test_patients in held_out:
         test = np.isin(group, test_patients)
         rest = np.flatnonzero(~test)
-        dev = carve(targets[rest], group[rest], 0.1, seed)
+        dev = stratified_share(targets[rest], group[rest], 0.1, seed)
         partitions.append(Partition(rest[~dev], rest[dev], np.flatnonzero(test)))
     return partitions
 

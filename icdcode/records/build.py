@@ -17,6 +17,7 @@ from icdcode.codes.label import category
 from icdcode.codes.release import read_code_set
 from icdcode.codes.tabular import using
 from icdcode.config.quiet import import_tensorflow
+from icdcode.corpus.fingerprints import Fingerprints
 from icdcode.corpus.read import Corpus, read_corpus, unlabelled_texts
 from icdcode.corpus.selection import TEST, TRAIN, Selection, select
 from icdcode.corpus.source import Source, Task
@@ -124,6 +125,7 @@ def _write(
     index["first_labels"] = _first_labels(corpus, selection, task)
     spelt = np.frombuffer(" ".join(words).encode(), np.uint8)
     write_arrays(folder / INDEX, index | rule.to_arrays() | {"words": spelt}, compress=True)
+    Fingerprints.of(corpus, selection.examples, selection.patients).save(folder)
     text_digest = digest_of(tally.text.hexdigest(), rule.digest, spelt.tobytes())
     labelling = (selection.labels, selection.chosen, selection.closed, tally.labelling.hexdigest())
     manifest = {

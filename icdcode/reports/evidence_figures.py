@@ -11,6 +11,7 @@ from icdcode.metrics.tally import ratio
 TOLERANCE = 10  # Characters by which a span may pass a gold one on each side.
 
 Place = tuple[str, int, int]  # A note's id, a start and an end.
+Claims = dict[Label, Place | None]  # An example's assigned codes, each with its first span.
 
 
 def gold_places(evidence: Iterable[Evidence], note_ids: Sequence[str]) -> dict[Label, list[Place]]:
@@ -24,23 +25,31 @@ def gold_places(evidence: Iterable[Evidence], note_ids: Sequence[str]) -> dict[L
     return dict(places)
 
 
+def claims_of(codes: Iterable[Code]) -> Claims:
+    return {
+        Label(code["system"], code["code"]): next(
+            ((span["note"], span["start"], span["end"]) for span in code["evidence"]), None
+        )
+        for code in codes
+        if code["assigned"]
+    }
+
+
 def count_evidence(
-    codes: Iterable[Code], places: dict[Label, list[Place]], gold: Collection[Label]
+    claims: Claims, places: dict[Label, list[Place]], gold: Collection[Label]
 ) -> Counter[str]:
     """One example's counts. A gold code with no gold span can be neither a hit nor a miss."""
     counts = Counter(gold=len(places))
-    for code in codes:
-        label = Label(code["system"], code["code"])
-        if code["assigned"] and (label in places or label not in gold):
+    for label, claim in claims.items():
+        if label in places or label not in gold:
             counts["assigned"] += 1
-            counts["hits"] += any(
-                span["note"] == note
-                and 0 <= start - span["start"] <= TOLERANCE
-                and 0 <= span["end"] - end <= TOLERANCE
-                for span in code["evidence"][:1]
-                for note, start, end in places.get(label, ())
-            )
+            counts["hits"] += any(_covers(claim, place) for place in places.get(label, ()) if claim)
     return counts
+
+
+def _covers(claim: Place, mention: Place) -> bool:
+    before, after = mention[1] - claim[1], claim[2] - mention[2]
+    return claim[0] == mention[0] and 0 <= before <= TOLERANCE and 0 <= after <= TOLERANCE
 
 
 def evidence_figures(counts: Counter[str]) -> dict[str, float]:

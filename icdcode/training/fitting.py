@@ -14,6 +14,7 @@ from icdcode.codes.catalogue import code_set_date, describe
 from icdcode.codes.label import Label
 from icdcode.codes.release import save_code_set
 from icdcode.config.models import MODELS
+from icdcode.corpus.fingerprints import FINGERPRINTS, Fingerprints
 from icdcode.corpus.splits import Partition
 from icdcode.inference import run_folder
 from icdcode.inference.model_files import save_model_files
@@ -146,7 +147,11 @@ def save_model(
         code_set=code_set_date(labels[0].system),
     )
     run_folder.write_run(staging, run)
-    (run_dir / CODE_SET).unlink(missing_ok=True)
+    if fingerprints := Fingerprints.load(dataset.folder):
+        fingerprints.in_run(data.partition).save(staging)
+        files.append(FINGERPRINTS)  # It has no checksum, since prediction does without it.
+    for name in (CODE_SET, FINGERPRINTS):
+        (run_dir / name).unlink(missing_ok=True)
     for name in (*files, run_folder.RUN):
         (staging / name).chmod(0o600)
         (staging / name).replace(run_dir / name)

@@ -28,6 +28,7 @@ def identity_of(dataset: Dataset, partition: Partition, hyper: Hyperparameters) 
         "notes": dataset.corpus_digest,
         "labels": [dataset.task[name] for name in ("level", "top", "min_count", "require_label")],
         "split": hashlib.sha256(np.concatenate(parts).astype(np.int64).tobytes()).hexdigest(),
+        "split_method": dataset.task["split_method"],
         "records": dataset.fingerprint,
     }
     return settings_of(hyper) | {"data": data, "inputs": dataset.inputs_digest}

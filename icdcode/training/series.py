@@ -1,5 +1,6 @@
 """The folder of a series of runs: the folds of a cross-validation, a search or a grid."""
 
+import dataclasses
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -7,11 +8,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from icdcode.corpus.source import Task
 from icdcode.inference.run_folder import RUN
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
 from icdcode.storage.formats import read_stored, write_stored
-from icdcode.training.identity import require_same
+from icdcode.training.identity import REMEDY, require_same
+
+
+def continued(task: Task, run_dir: Path, overwrite: bool) -> Task:
+    """The task, split as the work that is already in `run_dir` was, unless a flag says how."""
+    if overwrite or task.split_method != Task.split_method:
+        return task
+    for kind in ("run", "folds", "seeds", "search", "grid"):
+        if (record := run_dir / f"{kind}.json").is_file():
+            stored = read_stored(record, "run" if kind == "run" else "series", REMEDY)
+            data = stored["identity" if kind == "run" else "settings"].get("data", {})
+            return dataclasses.replace(task, split_method=data.get("split_method", "stable"))
+    return task
 
 
 @contextmanager

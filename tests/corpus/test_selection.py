@@ -1,6 +1,8 @@
+import functools
+
 import pytest
 
-from icdcode.corpus.selection import COPIES, NO_CHOSEN_LABEL, UNLISTED, select
+from icdcode.corpus.selection import COPIES, NO_CHOSEN_LABEL, REPEATS, UNLISTED, select
 from icdcode.corpus.source import Task
 from icdcode.storage.errors import InputError
 
@@ -60,18 +62,19 @@ def test_the_training_copy_of_a_test_note_is_left_out(chosen):
     assert (selection.examples.tolist(), selection.left_out) == ([*range(8)], {COPIES: 1})
 
 
-def test_patients_and_identical_texts_are_never_parted(chosen):
+def test_a_stratified_split_parts_neither_patients_nor_identical_texts(chosen):
     # Notes 0 and 1 share a patient, and 1 and 2 a text; and so on in fours.
     notes = [
         {"patient": n // 2, "text": f"note {n - (n % 4 == 2)}", "codes": ["I10"]}
         for n in range(200)
     ]
-    selection = chosen(notes)
+    stratified = functools.partial(chosen, notes, split_method="stratified")
+    selection = stratified()
     fours = selection.split.reshape(50, 4)
     assert (fours == fours[:, :1]).all()
     assert [(selection.split == part).sum() for part in range(3)] == [160, 20, 20]
-    assert (chosen(notes).split == selection.split).all()
-    assert (chosen(notes, split_seed=1).split != selection.split).any()
+    assert (stratified().split == selection.split).all()
+    assert (stratified(split_seed=1).split != selection.split).any()
 
 
 def test_dev_comes_from_train_and_unmarked_notes_follow_their_patient(chosen):
@@ -79,7 +82,7 @@ def test_dev_comes_from_train_and_unmarked_notes_follow_their_patient(chosen):
     notes[0]["split"] = "test"
     split = chosen(notes).split
     assert split[:2].tolist() == [2, 2]
-    assert sorted(split[2:].tolist()) == [0] * 18 + [1] * 2
+    assert set(split[2:].tolist()) == {0, 1} and (split[::2] == split[1::2]).all()
 
 
 def test_three_notes_make_three_splits_and_fewer_get_a_message(chosen):
@@ -100,3 +103,54 @@ def test_lists_replace_the_files_own_splits(chosen, write, tmp_path):
         chosen(NOTES, splits=(str(tmp_path / "lists"),))
     with pytest.raises(InputError, match="row 3: this id is in another split too"):
         chosen(NOTES, splits=(write("all.csv", "id,split\n1,train\n1,test\n"),))
+
+
+def numbered(count, **fields):
+    notes = [{"text": f"note {n}", "codes": ["I10"]} for n in range(count)]
+    return [note | {name: of(n) for name, of in fields.items()} for n, note in enumerate(notes)]
+
+
+def by_text(selection, notes):
+    return {notes[i]["text"]: x for i, x in zip(selection.examples, selection.split, strict=True)}
+
+
+@pytest.mark.parametrize("fields", [{}, {"patient": lambda n: f"p{n % 170}"}])
+def test_no_note_changes_split_as_others_arrive_in_any_order(chosen, fields):
+    notes = numbered(400, **fields)
+    before = by_text(chosen(notes[:150]), notes)
+    after = by_text(chosen(notes[::-1]), notes[::-1])
+    assert before.items() <= after.items()
+    assert set(before.values()) == {0, 1, 2}
+
+
+def test_a_further_source_moves_no_patient(write, read):
+    notes = numbered(300, patient=lambda n: f"p{n % 200}")
+    first, more = write("first.jsonl", notes[:150]), write("more.jsonl", notes[150:])
+    before, after = (select(read(first, more_notes=x), Task()).split for x in ((), (more,)))
+    assert (after[:150] == before).all() and (after[200:] == after[:100]).all()
+
+
+def test_a_text_that_two_patients_share_moves_neither_and_stays_in_one_split(chosen):
+    notes = numbered(200, patient=lambda n: f"p{n}")
+    before = chosen(notes).split.tolist()
+    copy = notes[before.index(0)] | {"patient": notes[before.index(2)]["patient"]}
+    after = chosen([*notes, copy])
+    assert (after.split.tolist(), after.left_out) == (before, {REPEATS: 1})
+
+
+def test_a_corpus_of_stock_phrases_is_split_by_phrase_and_loses_no_note(chosen):
+    selection = chosen(numbered(200, patient=lambda n: f"p{n}", text=lambda n: f"note {n % 10}"))
+    by_phrase = selection.split.reshape(20, 10)
+    assert (by_phrase == by_phrase[0]).all() and set(by_phrase[0]) == {0, 1, 2}
+
+
+def test_lists_match_no_row_number_beside_real_ids_and_miss_no_uncoded_admission(
+    chosen, write, caplog
+):
+    notes = [*numbered(3, id=lambda n: f"a{n}"), {"id": "a3", "text": "Never coded."}]
+    lists = "id,split\na0,train\na1,dev\na2,test\na3,train\n"
+    assert chosen(notes, splits=(write("all.csv", lists),)).split.tolist() == [0, 1, 2]
+    assert not caplog.text
+    numbers = (write("all.csv", f"{lists}5,test\n"),)
+    selection = chosen([*notes, {"text": "No id.", "codes": ["I10"]}], splits=numbers)
+    assert selection.left_out[UNLISTED] == 1

@@ -19,3 +19,18 @@ def test_a_run_of_format_1_answers_as_it_did(stored, name):
             assert [(span["start"], span["end"]) for span in new["evidence"]] == [
                 (span["start"], span["end"]) for span in old["evidence"]
             ]
+
+
+def test_a_run_of_format_1_is_evaluated_on_the_split_that_it_had(stored):
+    then = json.loads((stored / "logistic/metrics.json").read_text())["test"]
+    now = icdcode.evaluate(run_dir=stored / "logistic", notes=stored / "notes.jsonl")
+    for name in ("examples", "gold_codes", "micro_f1", "map"):
+        assert now["test"][name] == pytest.approx(then[name])
+    assert not now["may_include_training_notes"]
+    assert (
+        icdcode.compare(runs=[stored / "logistic", stored / "kim_cnn"])["examples"]
+        == then["examples"]
+    )
+
+    other = [{"text": "Pneumonia.", "codes": ["486", "401.9"]}]
+    assert icdcode.evaluate(run_dir=stored / "logistic", notes=other)["may_include_training_notes"]

@@ -2,7 +2,12 @@ import pytest
 
 from icdcode.codes.label import Label
 from icdcode.corpus.read import Evidence
-from icdcode.reports.evidence_figures import count_evidence, evidence_figures, gold_places
+from icdcode.reports.evidence_figures import (
+    claims_of,
+    count_evidence,
+    evidence_figures,
+    gold_places,
+)
 
 FEVER, COUGH, RASH = (Label("other", name) for name in ("fever", "cough", "rash"))
 # One discontinuous mention, out of text order, in the second note.
@@ -28,11 +33,11 @@ def code(label, *spans, assigned=True):
     ],
 )
 def test_the_first_span_must_cover_a_whole_mention_within_ten_characters(spans, hits):
-    assert count_evidence([code(FEVER, *spans)], PLACES, {FEVER})["hits"] == hits
+    assert count_evidence(claims_of([code(FEVER, *spans)]), PLACES, {FEVER})["hits"] == hits
 
 
 def test_a_wrong_code_costs_precision_and_a_right_one_without_gold_spans_costs_nothing():
     codes = [code(label, ("b", 30, 60)) for label in (FEVER, COUGH, RASH)]
     codes.append(code(Label("other", "pain"), assigned=False))
-    figures = evidence_figures(count_evidence(codes, PLACES, {FEVER, COUGH}))
+    figures = evidence_figures(count_evidence(claims_of(codes), PLACES, {FEVER, COUGH}))
     assert list(figures.values()) == pytest.approx([2 / 3, 1 / 2, 1])

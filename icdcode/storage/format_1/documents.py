@@ -4,6 +4,7 @@ from typing import Any
 
 _DIGEST = 64  # Characters of a SHA-256.
 _CODE_SETS = {"icd9": "2015", "icd10": "2024"}  # The releases whose titles format 1 used.
+_SPLIT = {"split_method": "stratified"}  # Format 1 had no other.
 
 
 def run(stored: dict[str, Any]) -> dict[str, Any]:
@@ -14,7 +15,8 @@ def run(stored: dict[str, Any]) -> dict[str, Any]:
         "labels": [task[name] for name in ("level", "top", "min_count", "require_label")],
     }
     system = stored["labels"][0][0]
-    return stored | {"identity": identity, "code_set": _CODE_SETS.get(system.partition("_")[0])}
+    code_set = _CODE_SETS.get(system.partition("_")[0])
+    return stored | {"identity": identity, "code_set": code_set, "task": task | _SPLIT}
 
 
 def started(stored: dict[str, Any]) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def series(stored: dict[str, Any]) -> dict[str, Any]:
 
 def dataset(stored: dict[str, Any]) -> dict[str, Any]:
     """`dataset.json`. With no reader on record, it is never taken for a cache of the notes."""
-    return stored | {"reader_digest": ""}
+    return stored | {"reader_digest": "", "task": stored["task"] | _SPLIT}
 
 
 def _identity(identity: dict[str, Any]) -> dict[str, Any]:
@@ -39,4 +41,4 @@ def _identity(identity: dict[str, Any]) -> dict[str, Any]:
     """
     digests = identity.get("data", "")
     data = {"notes": digests} if len(digests) == _DIGEST else {"split": digests[_DIGEST:]}
-    return identity | {"data": data}
+    return identity | {"data": data | _SPLIT}

@@ -11,8 +11,8 @@ from icdcode.storage.errors import InputError
 
 
 @dataclass(frozen=True)
-class Destination(Options):
-    """The figures."""
+class FiguresOutput(Options):
+    """Where the figures go."""
 
     output: str = option("", "A JSON file for every figure; '-' prints JSON in place of a table.")
 
