@@ -28,6 +28,8 @@ def main(use: ModelChoice, export: Export) -> None:
 
     write_saved_model(coder, output)
     print(f"Wrote {output}" + ", a model of synthetic notes" * coder.run.synthetic)
+    if coder.rules.checks:
+        print("It gives probabilities before the checks, so predict may assign other codes.")
 
 
 if __name__ == "__main__":

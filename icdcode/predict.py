@@ -1,15 +1,18 @@
-"""Codes notes with a trained model, and shows the words behind each code.
+"""Codes notes, and shows the words behind each code.
 
+    python -m icdcode.predict --text="Known atrial fibrillation."
     python -m icdcode.predict --run_dir=runs/demo --notes=notes.jsonl --output=codes.xlsx
-    python -m icdcode.predict --run_dir=runs/demo --text="Known atrial fibrillation."
 
-Where the notes already have codes, each is marked agreed, suggested or unsupported.
+Without --run_dir, the built-in ICD-10-CM model is used. Where the notes already have codes, each
+is marked agreed, suggested or unsupported.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from icdcode.codes.label import CM
 from icdcode.config import cli
 from icdcode.config.choice import ModelChoice
 from icdcode.config.options import Options, option
@@ -32,11 +35,19 @@ class Listing(Options):
     )
 
 
+def check_choices(use: ModelChoice, destination: Destination, source: Source) -> Sequence[str]:
+    """Refuses a bad model or output before any slow work, and gives the model's systems."""
+    systems = read_run(use.run_dir).systems if use.run_dir else (CM,)
+    inputs = source.files() if source.notes else []
+    inputs = [*inputs, *(Path(path).expanduser() for path in (use.terms, use.code_set) if path)]
+    destination.check(inputs, Path(use.run_dir).expanduser() if use.run_dir else None)
+    return systems
+
+
 def main(use: ModelChoice, listing: Listing, destination: Destination, source: Source) -> None:
     if (listing.text is None) == (not source.notes):
         raise InputError("Give either --notes, a file or folder of notes, or --text, one note.")
-    run = read_run(use.run_dir)
-    destination.check(source.files() if source.notes else [], Path(use.run_dir).expanduser())
+    systems = check_choices(use, destination, source)
 
     from joblib import cpu_count
 
@@ -45,7 +56,7 @@ def main(use: ModelChoice, listing: Listing, destination: Destination, source: S
     # Two batches are in TensorFlow at once. Given every core, each would wait on the other's work.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, cpu_count() // 2)))
     if listing.text is None:
-        notes = pipeline.read_notes(source, run.systems)
+        notes = pipeline.read_notes(source, systems)
     else:
         notes = pipeline.typed_note(listing.text)
     pipeline.predict_and_write(notes, use, destination, listing.top_k, listing.stay)

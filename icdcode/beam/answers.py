@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from icdcode.beam.pipeline import for_each, read_lines, spool, write_lines
 from icdcode.beam.settings import Engine
 from icdcode.config.choice import ModelChoice
+from icdcode.inference.builtin import resolved
 from icdcode.inference.loading import load_coder
 from icdcode.inference.run_folder import read_run
 from icdcode.reports.predictions import pipeline
@@ -35,6 +36,7 @@ def predict_and_write(
 ) -> None:
     """`pipeline.predict_and_write` on Beam. Its scratch folder lies beside the output."""
     assert destination.path
+    use = resolved(use)
     use = dataclasses.replace(use, run_dir=str(Path(use.run_dir).expanduser().absolute()))
     version = str(read_run(use.run_dir).checksums)
     coder = _load(use, version)

@@ -3,14 +3,11 @@
 Every worker must see --run_dir, and the folder of --output, at the same paths.
 """
 
-from pathlib import Path
-
 from icdcode.beam.settings import Engine
 from icdcode.config import cli
 from icdcode.config.choice import ModelChoice
 from icdcode.corpus.source import Source
-from icdcode.inference.run_folder import read_run
-from icdcode.predict import Listing
+from icdcode.predict import Listing, check_choices
 from icdcode.reports.predictions.destination import Destination
 from icdcode.storage.errors import InputError
 
@@ -23,13 +20,12 @@ def main(
     engine.check()
     if listing.text is not None or destination.path is None:
         raise InputError("On Beam, give --notes and an --output file, and no --text.")
-    run = read_run(use.run_dir)
-    destination.check(source.files(), Path(use.run_dir).expanduser())
+    systems = check_choices(use, destination, source)
 
     from icdcode.beam.answers import predict_and_write
     from icdcode.reports.predictions.pipeline import read_notes
 
-    notes = read_notes(source, run.systems)
+    notes = read_notes(source, systems)
     predict_and_write(engine, notes, use, destination, listing.top_k, listing.stay)
 
 

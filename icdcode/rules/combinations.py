@@ -15,6 +15,7 @@ from icdcode.rules.tables import rows
 _DIABETES = ("E08", "E09", "E10", "E11", "E13")
 # A note with any of these words leaves the companion to the coder's judgement.
 _HEDGED = re.compile(r"\b(if|any|when|where|such as|associated)\b|:$")
+_SITED = re.compile(r"other (part|sites)|unspecified (part|foot|eye|artery|lower)")
 # Elsewhere the companion is a circumstance, an organism or a pregnancy, which has no default.
 _DISEASES = Ranges.of("C00-N99")
 
@@ -50,7 +51,9 @@ def companion(chart: Chart) -> Iterator[Breach]:
     for code, default, satisfied_by in _wanted(chart):
         if code not in chart.codes or chart.within(satisfied_by):
             continue
-        second = chart.likeliest(Ranges.of(default[:3])) or default
+        second = chart.likeliest(Ranges.of(default[:3])) or (_is_clear(default) and default)
+        if not second:
+            continue
         if second not in chart.unfounded:
             yield Breach(f"{code} needs a second code, such as {second}.", (), second, (code,))
         elif facts(CM, second).words <= chart.facts[code].words:
@@ -70,6 +73,11 @@ def _wanted(chart: Chart) -> list[tuple[str, str, Ranges]]:
         if not row.replaces
     ]
     return from_table + [(code, *x) for code, known in chart.facts.items() for x in _asked(known)]
+
+
+def _is_clear(default: str) -> bool:
+    """An ulcer or an embolism has a site, which a note nearly always gives and a default lacks."""
+    return not _SITED.search(facts(CM, default).title)
 
 
 def _applying(chart: Chart) -> Iterator[tuple[_Row, list[str]]]:

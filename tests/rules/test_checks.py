@@ -80,6 +80,7 @@ def test_a_set_is_mended_and_the_check_is_named(given_codes, expected, name):
         "I13.2 I50.9 N18.6",
         "C50.911 C78.00 Z80.3",
         "N18.6 I12.0",
+        "E11.621 I70.232",
     ],
 )
 def test_codes_that_coders_report_together_stay(codes):

@@ -63,7 +63,7 @@ class Destination(Options):
             )
         return self.format or {"htm": "html"}.get(ending, ending if ending in WRITERS else "jsonl")
 
-    def check(self, inputs: Sequence[Path], run_dir: Path) -> None:
+    def check(self, inputs: Sequence[Path], run_dir: Path | None) -> None:
         """Refuses an output that cannot be written, or whose writing would harm other files."""
         self.chosen_format()
         path = self.path
@@ -75,7 +75,7 @@ class Destination(Options):
             return
         if path.exists() and any(os.path.samestat(path.stat(), read) for read in _stats(inputs)):
             raise InputError(f"{path} is an input, and would be lost. Give --output another name.")
-        if path.resolve().is_relative_to(run_dir.resolve()):
+        if run_dir and path.resolve().is_relative_to(run_dir.resolve()):
             raise InputError(
                 f"{path} is in the run folder, which must hold no notes. Put --output elsewhere."
             )
