@@ -43,6 +43,18 @@ def shared_folder(tmp_path_factory, worker_id) -> Path:
     return base if worker_id == "master" else base.parent
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(shared_folder):
+    """The built-in model is laid out once for all tests, and never in the user's own cache."""
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(shared_folder / "cache")):
+        yield
+
+
+@pytest.fixture(scope="session")
+def builtin(own_cache):
+    return icdcode.load()
+
+
 @pytest.fixture(scope="session")
 def demo_notes(shared_folder) -> Path:
     path = shared_folder / "demo_notes.jsonl"

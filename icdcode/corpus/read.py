@@ -167,10 +167,6 @@ def group_notes(notes: Iterable[Mapping[str, Any]]) -> list[Admission]:
     ]
 
 
-def unlabelled_texts(source: Source, task: Task, held_out: Iterable[Example] = ()) -> Iterator[str]:
-    return (text for text, _ in unlabelled_notes(source, task, held_out))
-
-
 def unlabelled_notes(
     source: Source, task: Task, held_out: Iterable[Example] = ()
 ) -> Iterator[tuple[str, str | None]]:

@@ -7,8 +7,10 @@ from contextvars import ContextVar
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.framework import ops
 
 _COMPILED = ContextVar("compiled", default=False)
+_REGISTERED: list[str] = []  # The names under which TensorFlow holds our gradients.
 
 
 @contextmanager
@@ -47,7 +49,20 @@ def with_gradient(
         output = forward(*values)
         return output, lambda up: backward(tf.convert_to_tensor(up), output, *values)
 
-    return call(*inputs)
+    output = call(*inputs)
+    if tf.inside_function():
+        _REGISTERED.append(output.op.get_attr("_gradient_op_type").decode())
+    return output
+
+
+def forget_gradients() -> None:
+    """Frees the graphs, and so the weights, of a training that has ended.
+
+    TensorFlow keeps each custom gradient with its whole graph in a global table, and offers no
+    public way to take one out.
+    """
+    while _REGISTERED:
+        ops._gradient_registry._registry.pop(_REGISTERED.pop(), None)
 
 
 def padded_size(size: tf.Tensor, step: int) -> tf.Tensor:

@@ -5,6 +5,7 @@ when the files change.
 """
 
 import dataclasses
+import itertools
 import logging
 import shutil
 from collections.abc import Iterator
@@ -13,12 +14,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icdcode.codes.label import category
+from icdcode.codes.label import Label, category
 from icdcode.codes.release import read_code_set
 from icdcode.codes.tabular import using
 from icdcode.config.quiet import import_tensorflow
 from icdcode.corpus.fingerprints import Fingerprints
-from icdcode.corpus.read import Corpus, read_corpus, unlabelled_texts
+from icdcode.corpus.grouping import text_key
+from icdcode.corpus.read import Corpus, read_corpus, unlabelled_notes
 from icdcode.corpus.selection import TEST, TRAIN, Selection, select
 from icdcode.corpus.source import Source, Task
 from icdcode.records.dataset import INDEX, MANIFEST, SUMMARY, VECTORS, Dataset, open_dataset
@@ -107,11 +109,10 @@ def _write(
     writer: "Writer | None",
 ) -> None:
     import_tensorflow()
-    from icdcode.records.writing import Coded, Tally, write_records
+    from icdcode.records.writing import Tally, write_records
 
     _log.info("Writing %s examples as records", f"{len(selection.examples):,}")
-    held_out = [corpus.examples[i] for i in selection.examples[selection.split == TEST]]
-    unlabelled = (Coded([text], -1) for text in unlabelled_texts(source, task, held_out))
+    unlabelled = _unlabelled(source, task, corpus, selection)
     tally = Tally(selection.split == TRAIN)
     # The names differ with the input, so a run never reads records that replaced its own.
     notes = corpus_digest(corpus)
@@ -150,15 +151,6 @@ def _write(
     write_stored(folder / MANIFEST, manifest)
 
 
-def _first_labels(corpus: Corpus, selection: Selection, task: Task) -> np.ndarray:
-    numbers = {label: number for number, label in enumerate(selection.labels)}
-    firsts = np.full(len(selection.examples), -1, np.int32)
-    for row, index in enumerate(selection.examples.tolist() if corpus.code_order != "none" else []):
-        for label in (corpus.examples[index].labels or ())[:1]:
-            firsts[row] = numbers.get(category(label) if task.level == "category" else label, -1)
-    return firsts
-
-
 def _coded(corpus: Corpus, selection: Selection, task: Task) -> Iterator["Coded"]:
     from icdcode.records.writing import Coded
 
@@ -166,9 +158,40 @@ def _coded(corpus: Corpus, selection: Selection, task: Task) -> Iterator["Coded"
     starts, labels = selection.targets.indptr, selection.targets.indices
     for number, index in enumerate(selection.examples.tolist()):
         evidence = [
-            (numbers[category(span.label) if task.level == "category" else span.label], *span[1:])
+            (numbers[_at_level(span.label, task)], *span[1:])
             for span in corpus.examples[index].evidence
         ]
         texts = [note.text for note in corpus.admission(index).notes]
         own = labels[starts[number] : starts[number + 1]]
         yield Coded(texts, number, int(selection.patients[number]), own, evidence)
+
+
+def _unlabelled(
+    source: Source, task: Task, corpus: Corpus, selection: Selection
+) -> Iterator["Coded"]:
+    """A patient has one number in coded and unlabelled notes, so that a name counts only once."""
+    from icdcode.records.writing import Coded
+
+    examples = [corpus.examples[index] for index in selection.examples]
+    numbered = list(zip(examples, selection.patients.tolist(), strict=True))
+    by_text = {note.text_key: number for example, number in numbered for note in example.notes}
+    by_id = {example.patient: number for example, number in numbered if example.patient}
+    new_numbers = itertools.count(int(selection.patients.max()) + 1)
+    held_out = itertools.compress(examples, selection.split == TEST)
+    for text, patient in unlabelled_notes(source, task, held_out):
+        if patient and patient not in by_id:
+            by_id[patient] = next(new_numbers)
+        yield Coded([text], -1, by_text.get(text_key(text), by_id[patient] if patient else -1))
+
+
+def _first_labels(corpus: Corpus, selection: Selection, task: Task) -> np.ndarray:
+    numbers = {label: number for number, label in enumerate(selection.labels)}
+    first = np.full(len(selection.examples), -1, np.int32)
+    for row, index in enumerate(selection.examples if corpus.code_order != "none" else ()):
+        if labels := corpus.examples[index].labels:
+            first[row] = numbers.get(_at_level(labels[0], task), -1)
+    return first
+
+
+def _at_level(label: Label, task: Task) -> Label:
+    return category(label) if task.level == "category" else label

@@ -68,8 +68,7 @@ def open_dataset(folder: Path) -> Dataset:
     labels = [Label(*label) for label in stored["labels"]]
     targets = (np.ones(len(index["indices"]), bool), index["indices"], index["indptr"])
     del stored["format_version"]
-    stored |= {name: index[name] for name in ("patients", "split", "lengths")}
-    stored["first_labels"] = index.get("first_labels", np.full(len(index["split"]), -1))
+    stored |= {name: index[name] for name in ("patients", "split", "lengths", "first_labels")}
     for shards in ("shards", "unlabelled_shards"):
         stored[shards] = [folder / name for name in stored[shards]]
     stored |= {

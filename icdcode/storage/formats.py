@@ -11,24 +11,27 @@ from typing import Any
 
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
-from icdcode.storage.format_1 import documents, network, tokens
 
 FORMAT_VERSION = 2
 
 Stored = dict[str, Any]
 
-# For each version, what takes each kind of data to the next. A kind that is absent did not change.
-_MIGRATIONS: dict[int, dict[str, Callable[[Stored], Stored]]] = {
-    1: {
+
+def _migrations(version: int) -> dict[str, Callable[[Stored], Stored]]:
+    """What takes each kind of data to the next version. A kind that is absent did not change."""
+    # Imported here, since they load NumPy and only older data needs them.
+    from icdcode.storage.format_1 import documents, network, tokens
+
+    from_1 = {
         "run": documents.run,
         "started": documents.started,
         "series": documents.series,
         "dataset": documents.dataset,
-        "index": tokens.index,
+        "index": documents.index,
         "vocabulary": tokens.vocabulary,
         "network": network.config,
-    },
-}
+    }
+    return {1: from_1}[version]
 
 
 def upgrade(kind: str, stored: Stored, version: Any, path: Path) -> Stored:
@@ -39,7 +42,7 @@ def upgrade(kind: str, stored: Stored, version: Any, path: Path) -> Stored:
             f"{FORMAT_VERSION}. Upgrade icdcode."
         )
     for step in range(int(version), FORMAT_VERSION):
-        if migration := _MIGRATIONS[step].get(kind):
+        if migration := _migrations(step).get(kind):
             stored = migration(stored)
     return stored
 

@@ -21,6 +21,7 @@ from icdcode.layers.stream import Reading
 from icdcode.metrics.scored import Scored, gold_in_order
 from icdcode.models.contract import architecture
 from icdcode.records.dataset import Dataset
+from icdcode.text.rules import listed_words
 from icdcode.text.vocabulary import Vocabulary
 from icdcode.training import word2vec
 from icdcode.training.batches import Batcher
@@ -66,7 +67,7 @@ class RunData:
     @cached_property
     def _words(self) -> tuple[Vocabulary, KeptWords]:
         own, known_words = self.dataset.descriptions, self.architecture.known_words
-        public = [*own.values(), *map(describe, self.labels)]
+        public = [*own.values(), *map(describe, self.labels), *listed_words(self.dataset.rule)]
         public += known_words(self.labels, own, self.settings) if known_words else []
         return choose_words(self.dataset, self.partition, public, self.architecture)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -28,9 +29,18 @@ class Passes:
     ) -> None:
         self.dataset, self.reading = dataset, to_score.reading
         self.architecture, self.words = architecture, words
-        self._tokens = _traced(lambda records: to_score.tokens(schema.parse(records)))
-        self._labelled = _traced(lambda records: to_learn.labelled(records))
+        self.to_learn, self.to_score = to_learn, to_score
         self._scorer: Scorer | None = None
+
+    @cached_property
+    def _tokens(self) -> Any:
+        batcher = self.to_score
+        return _traced(lambda records: batcher.tokens(schema.parse(records)))
+
+    @cached_property
+    def _labelled(self) -> Any:
+        batcher = self.to_learn
+        return _traced(lambda records: batcher.labelled(records))
 
     def batches(self, examples: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
         yield from self._records(examples).map(self._labelled).as_numpy_iterator()
@@ -65,6 +75,5 @@ class Passes:
 
 
 def _traced(function: Callable[[tf.Tensor], Any]) -> Any:
-    return tf.function(
-        function, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
-    )
+    records = tf.TensorSpec([None], tf.string)
+    return tf.function(function, autograph=False).get_concrete_function(records)

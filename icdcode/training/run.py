@@ -68,6 +68,7 @@ def train_run(
         import_tensorflow()
         import tensorflow as tf
 
+        from icdcode.layers.kernels import forget_gradients
         from icdcode.training import fitting
 
         try:
@@ -83,6 +84,8 @@ def train_run(
                 f"The disk of {run_dir} is full, or memory ran out. Free some space or lower "
                 "--batch_size, and run again."
             ) from None
+        finally:
+            forget_gradients()
         if chief:
             (progress / _STARTED).unlink()
             shutil.rmtree(progress)

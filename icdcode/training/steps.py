@@ -63,12 +63,13 @@ class Steps:
         with kernels.compiled(self.data.compiled):
             batches = iter(self.batches_from(first))
             step = self._step.get_concrete_function(batches)
+        average = self._average.get_concrete_function(tf.TensorSpec([]))
         span = self.data.architecture.average_epochs * self.per_epoch
         every = max(4, int(span / _AVERAGED))
         for taken in itertools.count(first + 1):
             loss = float(step(batches))
             if self.averages and (taken % every == 0 or taken % self.per_epoch == 0):
-                self._average(tf.constant(min(1.0, every / min(span, 1 + taken / 2))))
+                average(tf.constant(min(1.0, every / min(span, 1 + taken / 2))))
             yield loss
 
     def batches_from(self, first: int) -> tf.data.Dataset:

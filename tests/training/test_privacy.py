@@ -142,6 +142,14 @@ def test_a_name_is_mended_as_a_strangers_is_and_nothing_is_mended_to_it(tmp_path
     assert stems[3] != stems[4]
 
 
+def test_unlabelled_notes_count_by_their_patients(tmp_path):
+    more = [{"patient": x, "text": f"Ovrakil {n}"} for n, x in enumerate("aaab")]
+    more += [{"patient": x, "text": f"Ticnaru {x}"} for x in "bc"]
+    notes = [{"patient": "a", "text": "Ovrakil ticnaru"}]
+    data = run_data(tmp_path, notes, unlabelled=str(write(tmp_path / "more.jsonl", more)))
+    assert kept(data, "ovrakil", "ticnaru") == [False, True]
+
+
 def test_without_patients_each_example_counts_as_one_and_training_says_so(tmp_path, caplog):
     data = run_data(tmp_path, [{"text": f"Ovrakil {n}"} for n in range(3)])
     assert kept(data, "ovrakil") == [True]

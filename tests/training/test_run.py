@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -5,6 +6,7 @@ import shutil
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import icdcode
@@ -151,3 +153,14 @@ def test_tensorboard_has_figures_curves_and_settings(trained_run):
     assert {"train/loss", "dev/micro_f1"} <= events.PluginTagToContent("scalars").keys()
     assert [event.step for event in events.Tensors("dev/precision_recall")] == [1, 2, 3, 4, 5, 6]
     assert b"learning_rate" in b"".join(events.PluginTagToContent("hparams").values())
+
+
+def test_a_finished_run_leaves_no_weights_in_memory(fit):
+    def variables():
+        gc.collect()
+        return sum(issubclass(type(thing), tf.Variable) for thing in gc.get_objects())
+
+    fit(epochs=1)
+    before = variables()
+    fit(epochs=1, overwrite=True)
+    assert variables() <= before

@@ -1,6 +1,10 @@
-"""The JSON files of runs, series of runs and prepared data."""
+"""What describes a run, a series of runs and prepared data."""
 
 from typing import Any
+
+import numpy as np
+
+from icdcode.storage.format_1 import tokens
 
 _DIGEST = 64  # Characters of a SHA-256.
 _CODE_SETS = {"icd9": "2015", "icd10": "2024"}  # The releases whose titles format 1 used.
@@ -32,6 +36,11 @@ def series(stored: dict[str, Any]) -> dict[str, Any]:
 def dataset(stored: dict[str, Any]) -> dict[str, Any]:
     """`dataset.json`. With no reader on record, it is never taken for a cache of the notes."""
     return stored | {"reader_digest": "", "task": stored["task"] | _SPLIT}
+
+
+def index(arrays: dict[str, Any]) -> dict[str, Any]:
+    """The `index.npz` beside it. Format 1 did not keep the order of an example's codes."""
+    return tokens.index(arrays) | {"first_labels": np.full(len(arrays["split"]), -1, np.int32)}
 
 
 def _identity(identity: dict[str, Any]) -> dict[str, Any]:
