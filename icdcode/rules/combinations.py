@@ -41,7 +41,8 @@ def combination(chart: Chart) -> Iterator[Breach]:
         if replaced or not given:
             whole = given[0] if given else row.gives
             parts = tuple(code for code in dict.fromkeys([*replaced, *causes]) if code != whole)
-            reason = f"{whole} is the code for {' with '.join(parts)} (Guidelines {row.section})."
+            joined = " and ".join(parts).replace(" and ", " with ", 1)
+            reason = f"{whole} is the code for {joined} (Guidelines {row.section})."
             beside = tuple(code for code in (*parts, *given[:1]) if code not in replaced)
             yield Breach(reason, replaced, None if given else whole, beside)
 

@@ -6,9 +6,9 @@ from icdcode.codes.ranges import Ranges
 from icdcode.rules.chart import Breach, Chart
 from icdcode.rules.combinations import companions
 
-# Of two such codes the likelier stays, but a diagnosis says more than a symptom, and a specific
-# code more than an unspecified one. These factors discount the probability of the lesser.
-_SYMPTOM, _UNSPECIFIED = 0.3, 0.6
+# Of two such codes the likelier stays, but these factors first discount the probability of a
+# symptom, of an unspecified code, and of a code that the list describes as a part of the other.
+_SYMPTOM, _UNSPECIFIED, _PART = 0.3, 0.6, 0.6
 # The guideline lets both stand when the conditions are unrelated. Two sides of the body always
 # are, and so as a rule are these model-written pairs.
 _UNRELATED = [
@@ -30,12 +30,15 @@ def excludes1(chart: Chart) -> Iterator[Breach]:
     ]
     needed = companions(chart) if conflicts else set()
 
-    def weakness(code: str) -> tuple[bool, float, str]:
-        return code not in needed, -_claim(chart, code), code
+    def weakness(code: str, rival: str) -> tuple[bool, float, str]:
+        return code not in needed, -_claim(chart, code, rival), code
 
     # The strongest codes go first, so that a code which has lost excludes nothing.
-    pairs = {tuple(sorted(pair, key=weakness)) for pair in conflicts}
-    for kept, lost in sorted(pairs, key=lambda pair: (weakness(pair[0]), pair)):
+    pairs = {
+        (one, two) if weakness(one, two) < weakness(two, one) else (two, one)
+        for one, two in conflicts
+    }
+    for kept, lost in sorted(pairs, key=lambda pair: (weakness(*pair), pair)):
         if kept in chart.codes and lost in chart.codes:
             reason = f"{lost} cannot be coded with {kept} (Excludes1)."
             yield Breach(reason, (lost,), beside=(kept,))
@@ -53,7 +56,8 @@ def _allowed(chart: Chart, code: str, other: str) -> bool:
     return any((code in a and other in b) or (code in b and other in a) for a, b in _UNRELATED)
 
 
-def _claim(chart: Chart, code: str) -> float:
+def _claim(chart: Chart, code: str, rival: str) -> float:
     known = chart.facts[code]
     discount = (_SYMPTOM if known.symptom else 1) * (_UNSPECIFIED if known.unspecified else 1)
+    discount *= _PART if rival in known.yields_to else 1
     return chart.codes[code].probability * discount

@@ -8,7 +8,7 @@ from icdcode.codes.label import CM, Label
 from icdcode.codes.ranges import Ranges
 from icdcode.codes.tabular import CodeSet, active, with_seventh
 
-_UNSPECIFIED = re.compile(r"\bunspecified\b|\bnot (otherwise )?specified\b|\bnos\b")
+_UNSPECIFIED = re.compile(r"\bun(specified|identified)\b|\bnot (otherwise )?specified\b|\bnos\b")
 _ABSENT = re.compile(r"\b(without|not intractable|uncomplicated)\b[^,]*")
 _FILLER = re.compile(
     r"\(.*?\)|\[.*?\]|'s\b|, (initial|subsequent) encounter.*|, sequela|not elsewhere classified"
@@ -51,6 +51,12 @@ class Facts:
     def always_excludes(self) -> Ranges:
         """Leaves out notes such as "coma in diabetes", which hold only for a related condition."""
         return Ranges.cited(line for line in self.notes("excludes1") if not _CAUSED.search(line))
+
+    @cached_property
+    def yields_to(self) -> Ranges:
+        """Excluded codes that say this one and more, such as "radiculopathy due to disc disorder"."""
+        lines = self.notes("excludes1")
+        return Ranges.cited(line for line in lines if _CAUSED.search(line) or " with " in line)
 
     @cached_property
     def stems(self) -> frozenset[str]:

@@ -1,6 +1,7 @@
 """Chooses the code to list first (Guidelines II and IV.G)."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -24,12 +25,26 @@ _HISTORY = {
     WHO: Ranges.of("Z80-Z91"),
     "icd9_diagnosis": Ranges.of("V10-V19"),
 }
+# Long-standing conditions that most notes list and few visits are for. The list is model-written.
+_ICD10_BACKGROUND = Ranges.of(
+    "B18 D64.9 E03 E11.9 E55 E66 E78 F17 F32 F41 G47.3 I10 I12.9 I25.10 I25.2 J44.9 J45.909 K21.9"
+    " M10.9 M81 N18 N40 Z21 Z55-Z78"
+)
+_BACKGROUND = {
+    CM: _ICD10_BACKGROUND,
+    WHO: _ICD10_BACKGROUND,
+    "icd9_diagnosis": Ranges.of("244 250.00 272 278 285.9 305.1 311 401 403.90 412 530.81 585 600"),
+}
+_SUDDEN = re.compile(
+    r"acute|sepsis|septicemia|infarction|fracture|poisoning|pneumoni|embolism|hemorrhage|crisis"
+)
 
 # What speaks for a code, in log-odds. The clinician's own word outweighs all else.
 _SECTIONS = {"principal_diagnosis": 10.0, "admission_diagnoses": 1.0, "chief_complaint": 1.0}
 _CONCLUDED = 2.0  # It is among the diagnoses or in the assessment.
 _FIRST = 2.5  # It is mentioned first there. The second gets half of this, and so on.
-_SYMPTOM, _PAST = -1.0, -4.0
+_ACUTE = 1.5  # Its title says that it is sudden, and the clinician has drawn no conclusions.
+_SYMPTOM, _CHRONIC, _PAST = -1.0, -1.5, -4.0
 _PRIOR_CASES = 1.0  # Added to both counts of a learnt ratio, which holds rare codes near even.
 _LEAST_LEARNT = 0.1
 
@@ -48,6 +63,8 @@ def choose_principal(chart: Chart, first_listed: Mapping[str, float]) -> str | N
         total = math.log(max(candidate.probability, 1e-9)) + _SYMPTOM * known.symptom
         total += sum(weight for section, weight in _SECTIONS.items() if section in sections)
         total += _FIRST / (1 + order.index(places[code])) + _CONCLUDED * (places[code][0] < 2)
+        total += _ACUTE * (places[code][0] == 2 and bool(_SUDDEN.search(known.title)))
+        total += _CHRONIC * (code in _BACKGROUND[chart.system])
         total += _PAST * (code in _HISTORY[chart.system])
         return total + first_listed.get(code, first_listed.get(code[:3], 0))
 

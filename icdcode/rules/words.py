@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from icdcode.codes.ranges import Ranges
 from icdcode.rules.case import Mention
 from icdcode.rules.chart import Breach, Chart
 from icdcode.rules.facts import listed_together
 
 # From this probability a specific code keeps words that are part of a longer span, as "hip pain"
 # is of "knee and hip pain". Lower, and more near misses get through.
-_SURE = 0.9
+_SURE = 0.7
+_MOST_QUALIFIERS = 3  # Words that make a finding into another, as "acute blood loss" does anemia.
+_CAUSES = Ranges.of("T36-T65")  # The drug or poison in "opioid-induced constipation".
 
 
 def words_spent(chart: Chart) -> Iterator[Breach]:
@@ -41,7 +44,12 @@ def _takes(chart: Chart, other: str, theirs: Mention, code: str, own: Mention) -
     mine, better = chart.codes[code].probability, chart.codes[other].probability
     if theirs[:2] == own[:2]:
         return better > mine
-    general = loser.unspecified or len(code) == 3
-    if general and winner.stems & loser.stems:
+    # A span runs from its first word to its last, and may pass over words that it does not use.
+    extra = (theirs.last - theirs.first) - (own.last - own.first)
+    if winner.circumstance != loser.circumstance or code in _CAUSES:
+        return False
+    if extra > _MOST_QUALIFIERS and not loser.stems <= winner.stems:
+        return False
+    if (loser.unspecified or len(code) == 3) and winner.stems & loser.stems:
         return True
     return better > mine and mine < _SURE
