@@ -54,7 +54,7 @@ class Facts:
 
     @cached_property
     def yields_to(self) -> Ranges:
-        """Excluded codes that say this one and more, such as "radiculopathy due to disc disorder"."""
+        """Excluded codes that say this one and more: "radiculopathy due to disc disorder"."""
         lines = self.notes("excludes1")
         return Ranges.cited(line for line in lines if _CAUSED.search(line) or " with " in line)
 
