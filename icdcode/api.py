@@ -11,7 +11,6 @@ from icdcode.config.quiet import import_tensorflow
 from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.in_memory import as_file
 from icdcode.corpus.source import Source, Task
-from icdcode.inference.loading import load as load
 from icdcode.storage import private
 from icdcode.storage.errors import InputError
 
