@@ -181,9 +181,9 @@ def test_the_principal_diagnosis(sections, principal):
 
 
 def test_the_principal_diagnosis_learns_from_the_corpus():
-    learnt = learn_order([[Label(CM, "K35.80"), Label(CM, "L40.0")]] * 10)
-    assert check("L40.0 K35.80").principal.code == "L40.0"
-    assert check("L40.0 K35.80", rules=Rules(first_listed=learnt)).principal.code == "K35.80"
+    learnt = learn_order([[Label(CM, "M17.11"), Label(CM, "L40.0")]] * 10)
+    assert check("L40.0 M17.11").principal.code == "L40.0"
+    assert check("L40.0 M17.11", rules=Rules(first_listed=learnt)).principal.code == "M17.11"
 
 
 def test_a_manifestation_listed_first_is_a_broken_rule():
