@@ -13,6 +13,7 @@ NUMBERS = "numbers"  # The `column` of codes that were stored as numbers.
 _WITH_SUFFIX = re.compile(r"(.*[0-9A-W])\.?(X+|[YNUW])")
 # The NHS fills the fourth place with X, and has D for a dagger or A for an asterisk in the fifth.
 _NHS = re.compile(r"([A-Z][0-9]{2})\.?X[0-9DA]?|([A-Z][0-9]{2}\.?[0-9])[DA]")
+_SHORT_NUMBER = re.compile(r"([1-9][0-9]{4,5})(\.0)?")
 _FIVE_DIGITS = re.compile(r"[0-9]{5}")
 _OTHER_CPT = re.compile(r"[0-9]{4}[FTU]|[0-9]{5}-[0-9A-Z]{2}")  # Later categories, and modifiers.
 _VISIT_CPT = re.compile(r"99[2-4][0-9]{2}")
@@ -40,12 +41,8 @@ def read_code(code: Written, system: str) -> Label | None:
     if system == WHO and (nhs := _NHS.fullmatch(text)):
         text = nhs[1] or nhs[2]
     label = parse(text, system)
-    if system == _PCS and text.isdecimal() and 4 < len(text) < 7 and text[0] != "0":
-        # Every PCS code has seven characters, so the zeros that a number lost are certain.
-        mended = Label(_PCS, text.zfill(7))
-        prefix = label and code.column != NUMBERS and completions(label)
-        icd9 = not code.revision and (as_icd9 := parse(text, _ICD9)) and _exists(as_icd9)
-        return mended if not icd9 and not prefix and mended.code in catalogue(_PCS) else label
+    if system == _PCS and (number := _SHORT_NUMBER.fullmatch(text)):
+        return _with_zeros(number[1], code)
     suffixed = kind_of(system) == "diagnosis" and _WITH_SUFFIX.fullmatch(text)
     if suffixed and not (label and _exists(label)):
         stem = parse(suffixed[1].rstrip("X"), system)
@@ -53,11 +50,20 @@ def read_code(code: Written, system: str) -> Label | None:
     return label
 
 
+def _with_zeros(digits: str, code: Written) -> Label | None:
+    """Every PCS code has seven characters, so the zeros that a number lost are certain."""
+    prefix, mended = Label(_PCS, digits), Label(_PCS, digits.zfill(7))
+    if code.column != NUMBERS and completions(prefix):
+        return prefix
+    icd9 = not code.revision and len(digits) == 5 and _exists(Label(_ICD9, _with_dot(digits)))
+    return mended if not icd9 and mended.code in catalogue(_PCS) else None
+
+
 def cpt_codes(codes: Collection[Written]) -> set[Written]:
     """The codes that are CPT's, whose five digits have the shape of ICD-9's without a dot."""
     unsaid = [code for code in codes if not code.revision]
     five = [code for code in unsaid if _FIVE_DIGITS.fullmatch(code.text)]
-    five = [code for code in five if (pcs := read_code(code, _PCS)) and len(pcs.code) < 7]
+    five = [code for code in five if not ((pcs := read_code(code, _PCS)) and len(pcs.code) == 7)]
     unknown = [code for code in five if not _exists(Label(_ICD9, _with_dot(code.text)))]
     # Undotted ICD-9 has codes of four digits too, and few that do not exist.
     icd9 = any(code.text.isdecimal() and len(code.text) == 4 for code in codes)

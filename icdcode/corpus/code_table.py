@@ -44,7 +44,8 @@ def join_code_table(grouping: Grouping, source: Source) -> None:
     for number, cells in table.rows:
         place = f"{table.name}, row {number}"
         admission = identifier(columns.get("admission", cells), place)
-        if not any(columns.get(role, cells).strip() for role in ("id", "admission", "patient")):
+        ids = (columns.get(role, cells).strip() for role in ("id", "admission", "patient"))
+        if not columns.repeats_ids and not any(ids):
             pass  # The row goes on with the codes of the one above.
         elif admission or ("admission" in columns.single and not names_notes):
             groups = [grouping.groups[admission]] if admission in grouping.groups else []

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from icdcode.corpus.code_cells import has_icd_codes
 from icdcode.corpus.columns import Columns, code_columns, find_columns, flagged, plain, recognised
+from icdcode.corpus.note_parts import runs_on
 from icdcode.corpus.record import cell, number_in
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import Table
@@ -51,7 +52,9 @@ def columns_of(table: Table, source: Source, *, notes: bool) -> tuple[Table, Col
         if position not in taken and _NEAR_CODES.search(plain(heading))
         if _are_codes(values := _values(rows, position)) and not all(map(str.isdigit, values))
     ]
-    return table, replace(columns, unread=unread)
+    ids = [(columns.get("id", cells), columns.get("admission", cells)) for cells in rows]
+    named = [pair for pair in ids if any(map(cell, pair))]
+    return table, replace(columns, unread=unread, repeats_ids=len(set(named)) < len(named))
 
 
 def _values(rows: Rows, position: int) -> list[str]:
@@ -70,9 +73,8 @@ def _is_second_header(header: list[str], cells: list[str], source: Source) -> bo
         return False
     pairs = zip(header, cells, strict=False)
     tall = [heading for heading, below in pairs if below.strip() in ("", heading.strip())]
-    return bool(recognised(tall, source) & {"text", "id", "admission"}) and "text" not in (
-        recognised(header, source) - recognised(tall, source)
-    )
+    needed = recognised(header, source) & {"text", "id", "admission"}
+    return bool(needed) and needed <= recognised(tall, source)
 
 
 def _one_header(header: list[str], second: list[str], source: Source) -> list[str]:
@@ -138,15 +140,26 @@ def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dic
                 f'Pass --admission_column="{heading}" to join its notes, or '
                 "--admission_column=none to keep them apart."
             )
-    if columns.text and "id" in single and "line" not in single and not flagged("line", source):
-        texts = {(cells[single["id"]], cells[columns.text[0]]) for cells in rows}
-        sequences = [i for i, name in enumerate(names) if _SEQUENCE.fullmatch(name)]
-        several = [id for id, text in texts if id and text]
-        if sequences and len(several) > len(set(several)):  # One id has several texts.
-            single["line"] = sequences[0]
+    sequences = [position for position, name in enumerate(names) if _SEQUENCE.fullmatch(name)]
+    unsaid = "line" not in single and not flagged("line", source)
+    if sequences and unsaid and columns.text and _has_split_notes(columns, rows):
+        single["line"] = sequences[0]
     if "line" in single and single.get("rank") == single["line"]:
         del single["rank"]
     return single
+
+
+def _has_split_notes(columns: Columns, rows: Rows) -> bool:
+    """Whether a note's id has several texts, or else a sentence runs on into the next row."""
+    role = "id" if "id" in columns.single else "admission"
+    texts = dict.fromkeys((columns.get(role, cells), cells[columns.text[0]]) for cells in rows)
+    ids = [id for id, text in texts if id and text]
+    if role == "id":
+        return len(ids) > len(set(ids))
+    pairs = itertools.pairwise(texts)
+    return any(
+        id and id == next_id and runs_on(text, more) for (id, text), (next_id, more) in pairs
+    )
 
 
 def _numbers_lines(values: list[str], columns: Columns, rows: Rows) -> bool:

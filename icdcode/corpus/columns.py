@@ -31,7 +31,7 @@ _HEADINGS = {
         "notes?|report|narrative|document|summary|body|content|letter|abstract|texto",
         f"({_NOTE})?(text|txt)(part)?0?1|(note|rpt)(text|txt|html|rtf)|(plain|rich|line)text",
     ),
-    "id": (f"{_NOTE}{_NUMBER}", "id", "file(name)?", "rowid"),
+    "id": (f"{_NOTE}{_NUMBER}", "id", "file(name)?|orderprocid", "rowid"),
     "admission": (f"(hospital|hsp)?{_STAY}{_NUMBER}", f"{_STAY}|(patenc)?csn(id)?"),
     "patient": (
         f"(patient|subject|person|pat|pt|member){_NUMBER}",
@@ -42,7 +42,10 @@ _HEADINGS = {
         f"({_NOTE}|chart|created|creation|authored|written|entry)?{_WHEN}",
         f"(created|authored|written)(at|on)?|(service|discharge){_WHEN}|dateofservice",
     ),
-    "line": (f"(note|text|notetext|report|rpt)?(line|segment|chunk|part|page){_NUMBER}?",),
+    "line": (
+        f"(note|text|notetext|report|rpt)?(line|segment|chunk|part|page)({_NUMBER}|index|idx|seq)?",
+        f"(note)?text(seq|sequence|order){_NUMBER}?",
+    ),
     "split": ("(data)?split|partition|subset|set",),
     "revision": ("(icd|code)(version|revision|ver)",),
     "kind": ("(code|icd)?kind|(code|icd)type|(code|coding)?system",),
@@ -78,6 +81,7 @@ class Columns:
     codes: list[CodeColumn]
     single: dict[str, int]
     overflow: list[int]  # Where a long text goes on.
+    repeats_ids: bool = False  # Whether several rows name one id, so that none need lack it.
     unread: list[int] = field(default_factory=list)  # Other columns that seem to hold codes.
 
     def get(self, role: str, cells: list[str]) -> str:

@@ -130,7 +130,9 @@ class Resources:
                     more_rows=rows.pop(("Encounter", encounter), [])
                     + rows.pop(("DocumentReference", document.id), []),
                     extracted=True,
-                    from_fhir=True,
+                    # An identifier is no resource's id.
+                    from_fhir=bool(document.id)
+                    and "?" not in document.subject + document.encounter,
                 )
         self._left_out[NO_NOTE] += sum(map(len, rows.values()))
 
@@ -217,11 +219,14 @@ class Resources:
 
     def _id(self, reference: str) -> str:
         """The id in Patient/7, a URL that ends so, urn:uuid:7 or Patient?identifier=system|7."""
-        return self._ids.get(reference) or re.split("[/:|=]", reference.split("/_history")[0])[-1]
+        if "?" in reference:
+            return re.split(r"\||=|%7C", reference)[-1]
+        return self._ids.get(reference) or re.split("[/:]", reference.split("/_history")[0])[-1]
 
 
 def _reference(given: dict[str, Any]) -> str:
-    return str(given.get("reference") or given.get("identifier", {}).get("value", ""))
+    value = given.get("identifier", {}).get("value")
+    return str(given.get("reference") or (f"?identifier=|{value}" if value else ""))
 
 
 def _code(coding: dict[str, Any]) -> Written | None:

@@ -42,7 +42,7 @@ def read_label_table(
     value_at = [names.index(name) for name in wanted if name in names] or unnamed
     kinds = tuple(map(kind_of, systems))
     # MIMIC's dictionaries say only in their names whether 4019 is a diagnosis or a procedure.
-    named = [kind for kind in KINDS if kind[:7] in path.name.lower()]
+    named = [kind for kind in KINDS if not only_codes and kind[:7] in path.name.lower()]
     usual_kind = column.kind or (named[0] if len(named) == 1 else "")
     seen: dict[Written, Seen] = {}
     values, passed = {}, 0

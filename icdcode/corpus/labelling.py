@@ -64,7 +64,7 @@ def labels_of(
     other = {"9": "10", "10": "9"}.get(revision_of(systems[0]) if systems else "")
     for group in groups:
         found = [labels.get(code, "") for code in group.codes or ()]  # "" if it is not wanted.
-        own = [*filter(None, dict.fromkeys(found))]
+        own = [label for label in dict.fromkeys(found) if isinstance(label, Label)]
         foreign = found.count(None)
         # An admission coded in both revisions keeps those of the chosen one, if each code says.
         separable = own and (

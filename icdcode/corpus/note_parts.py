@@ -42,7 +42,7 @@ def whole_notes(records: Iterable[Record], left_out: Counter[str]) -> Iterator[R
         if record.line is None:
             yield record if record.extracted else _without_markup(record, left_out)
             continue
-        line, text, record.text = record.line, record.text, ""
+        line, text, record.text = record.line, record.text.rstrip("\0"), ""
         key = (record.id, record.admission, record.patient, "" if record.id else record.time)
         note = latest.get(key)
         if note and line in note.stored and spool.read(*note.stored[line]) != text:
@@ -76,6 +76,12 @@ def readable(text: str, place: str) -> str:
         raise InputError(
             f"{place}: the note's HTML or RTF cannot be read. Export it as plain text."
         ) from None
+
+
+def runs_on(text: str, following: str) -> bool:
+    """Whether a text that starts as a sentence does breaks off, and the next one goes on."""
+    unfinished = not text.islower() and text.rstrip()[-1:] not in ".!?"
+    return unfinished and following.lstrip()[:1].islower()
 
 
 def joined(parts: Sequence[str], width: int = 0) -> str:

@@ -17,7 +17,8 @@ _SPLIT_NAMES = {
 }
 # How databases, R, pandas and spreadsheets write "no value".
 _MISSING = {"", "null", "na", "n/a", "#n/a", "nan", "nat", "none", "<na>", "\\n", "-"}
-_NO_ID = {"unknown", "missing", "?", "-1", "(blank)", "#ref!", "#value!"}
+DITTO = {'"', "''", "〃", "ditto"}
+_NO_ID = DITTO | {"unknown", "missing", "?", "-1", "(blank)", "#ref!", "#value!"}
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _ROUNDED_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
 
@@ -73,8 +74,11 @@ def identifier(value: str, place: str) -> str:
 
 def number_in(value: str) -> int | None:
     """The whole number that a cell holds, if it does."""
-    value = value.strip().removesuffix(".0")
-    return int(value) if value.isdecimal() and len(value) < 19 else None
+    try:
+        number = float(value.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and number >= 0 else None
 
 
 def split_named(name: str) -> str:

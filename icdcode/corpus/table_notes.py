@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from icdcode.corpus.column_values import columns_of
 from icdcode.corpus.columns import Columns, listing, plain
 from icdcode.corpus.files import MissingColumn, NoNotes
-from icdcode.corpus.note_parts import joined, readable
-from icdcode.corpus.record import Record, cell, identifier, number_in
+from icdcode.corpus.note_parts import joined, readable, runs_on
+from icdcode.corpus.record import DITTO, Record, cell, identifier, number_in
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import OTHER_SHEETS, Table
 from icdcode.corpus.workbook import EXCEL_CELL, Merged
@@ -47,7 +47,7 @@ def table_notes(
         row = _record(f"{table.name}, row {number}", cells, columns, source, named)
         if columns.unread:
             left_out[UNREAD_COLUMNS] += sum(bool(cell(cells[i])) for i in columns.unread)
-        if above and _continues(above, row, cells[columns.text[0]], identity):
+        if above and _continues(above, row, _first_text(cells, columns), identity):
             continue
         if above:
             yield above
@@ -59,7 +59,7 @@ def table_notes(
 
 
 def _record(place: str, cells: list[str], columns: Columns, source: Source, named: bool) -> Record:
-    text, several = cells[columns.text[0]], len(columns.text) > 1
+    text, several = _first_text(cells, columns), len(columns.text) > 1
     if several:
         text = "\n\n".join(readable(cells[position], place) for position in columns.text)
     elif more := [cells[i] for i in columns.overflow if cell(cells[i])]:
@@ -89,6 +89,11 @@ def _record(place: str, cells: list[str], columns: Columns, source: Source, name
     )
 
 
+def _first_text(cells: list[str], columns: Columns) -> str:
+    text = cells[columns.text[0]]
+    return "" if len(text) < 6 and text.strip().lower() in DITTO else text
+
+
 def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...]) -> bool:
     """Adds a row to the note above, if it names no other and brings only codes or a sentence's end.
 
@@ -108,7 +113,7 @@ def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...])
     if blank or isinstance(text, Merged):
         if row.codes is None:
             return False
-    elif any(getattr(row, key) for key in identity) or not _runs_on(above, row):
+    elif any(getattr(row, key) for key in identity) or not _is_cut(above, row):
         return False
     else:
         above.text, above.extracted = joined([above.text, row.text]), True
@@ -117,9 +122,9 @@ def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...])
     return True
 
 
-def _runs_on(above: Record, row: Record) -> bool:
-    unfinished = above.text.rstrip()[-1:] not in ".!?" and row.text.lstrip()[:1].islower()
-    return bool(above.id or above.admission) and (unfinished or len(above.text) == EXCEL_CELL)
+def _is_cut(above: Record, row: Record) -> bool:
+    cut = runs_on(above.text, row.text) or len(above.text) == EXCEL_CELL
+    return bool(above.id or above.admission) and cut
 
 
 def _report(table: Table, columns: Columns) -> None:

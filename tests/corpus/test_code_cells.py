@@ -88,7 +88,7 @@ def test_opaque_labels_keep_what_looks_like_a_title(coded):
         (["I10X", "W19.XXXA", "E14.9", "S72.001A"], CM, "I10 W19.XXXA E14.9 S72.001A"),
         (["I48", "W19", "J45"], CM, "I48 W19 J45"),
         (["4019Y", "486XX", "42731"], "icd9_diagnosis", "401.9 486 427.31"),
-        (["270346", "16070", "0DTJ4ZZ"], "icd10_procedure", "0270346 0016070 0DTJ4ZZ"),
+        (["270346.0", "16070", "0DTJ4ZZ"], "icd10_procedure", "0270346 0016070 0DTJ4ZZ"),
         (["99213", "36415", "80053"], "other", "99213 36415 80053"),
     ],
 )
@@ -130,3 +130,8 @@ def test_codes_that_an_audit_cannot_use_are_counted(coded):
     (reason,) = coded("401.9", "I10", **flags).left_out
     assert reason == "audits of examples coded in ICD-9, which is not the model's revision"
     assert sum(coded("I10;what", **flags).left_out.values()) == 2
+
+
+def test_a_number_that_no_zero_makes_a_pcs_code_is_refused(coded):
+    with pytest.raises(InputError, match=r"row 2 \(999999\).*spreadsheet"):
+        coded("999999", "0DTJ4ZZ", heading="icd10_pcs")

@@ -56,6 +56,15 @@ def test_word_reads_as_it_shows(write, read, content):
     assert found["a"][0] == ["Clinic\n\nNo fever\n- Gout\n\nAsthma\tNo"]
 
 
+def test_what_was_typed_into_a_pdf_form_is_read(write, read):
+    field = b"9 0 obj\n<</Subtype/Widget/FT/Tx/T(dx)/V(Gout)/DA(/F 10 Tf)/F 4/Rect[50 9 250 40]>>"
+    form = b"/AcroForm<</Fields[9 0 R]/NeedAppearances true/DR<</Font<</F 3 0 R>>>>>>"
+    filled = pdf("Diagnosis:").replace(b"/Pages 2 0 R", b"/Pages 2 0 R" + form)
+    filled = filled.replace(b"/MediaBox", b"/Annots[9 0 R]/MediaBox")
+    path = write("a.pdf", filled.replace(b"trailer", field + b"\nendobj\ntrailer"))
+    assert read(path, labelled=False).admission(0).notes[0].text.split() == ["Diagnosis:", "Gout"]
+
+
 def test_html_is_read_in_the_encoding_that_it_names(write, read, content):
     page = '<meta charset="windows-1252"><p>Ménière</p>'.encode("cp1252")
     assert content(read(write("a.html", page), labelled=False))["a"][0] == ["Ménière"]

@@ -14,6 +14,7 @@ EXPECTED = {"1": (["One."], ["E11.9", "I10", "M10.9"]), "2": (["Two."], ["J18.9"
     [
         "id,text,codes\n1,One.,I10\n,,E11.9\n,,M10.9\n2,Two.,J18.9\n",
         "id,mrn,text,codes\n1,p,One.,\n,p,,I10;E11.9\n1,,,M10.9\n2,p,Two.,J18.9\n",
+        "id,text,code\n1,One.,I10\nNA,NA,E11.9\n〃,〃,M10.9\n2,Two.,J18.9\n",
         "text,code\nOne.,I10\n,E11.9\n,M10.9\nTwo.,J18.9\n",
         "id,text,codes,,\n1,One.,I10,E11.9,M10.9\n2,Two.,J18.9,,\n",
         "id,codes,Unnamed: 2,Unnamed: 3,text\n1,I10,E11.9,M10.9,One.\n2,,J18.9,,Two.\n",
@@ -23,7 +24,7 @@ EXPECTED = {"1": (["One."], ["E11.9", "I10", "M10.9"]), "2": (["Two."], ["J18.9"
         "id,line,text,code\n1,1,One.,I10\n1,2,One.,E11.9\n1,3,One.,M10.9\n2,1,Two.,J18.9\n",
         "Export\n\nid\ttext\tcodes\tward\n1\tOne.\tI10 E11.9 M10.9\tA\n2\tTwo.\tJ18.9\tB\n",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 @pytest.mark.parametrize("name", ["notes.csv", "notes.txt"])
 def test_every_code_reaches_its_own_note(write, read, content, table, name):
@@ -59,6 +60,12 @@ def test_a_table_of_codes_may_have_continuation_rows(write, read, content):
     codes = write("codes.csv", "visit_id,codes,\n1,I10,E11.9\n,M10.9,\n9,I10,\n,I10,\n2,J18.9,\n")
     corpus = read(write("notes.csv", "visit_id,text\n1,One.\n2,Two.\n"), codes=codes)
     assert (content(corpus), sum(corpus.left_out.values())) == (EXPECTED, 2)
+
+
+def test_where_rows_repeat_their_ids_a_row_without_one_continues_nothing(write, read, content):
+    codes = write("codes.csv", "visit_id,code\n1,I10\n,J18.9\n1,E11.9\n1,M10.9\n2,J18.9\n")
+    corpus = read(write("notes.csv", "visit_id,text\n1,One.\n2,Two.\n"), codes=codes)
+    assert (content(corpus), sum(corpus.left_out.values())) == (EXPECTED, 1)
 
 
 def test_a_made_up_id_meets_no_real_one(write, read, content):
@@ -128,6 +135,7 @@ def test_numbered_lines_are_joined_in_order(write, read, content, parts, text):
         "csn,line,text\n1,1,No sign of\n1,2,gout.\n1,1,Asthma.\n",
         "csn,line,text\n1,1,No sign of\n,2,gout.\n1,1,Asthma.\n",
         "csn,note_id,seq,text\n1,a,2,gout.\n1,a,1,No sign of\n1,b,1,Asthma.\n",
+        "csn,seq,text\n1,1,No sign of\n1,2,gout.\n1,1E+00,Asthma.\n",
         "csn,text,text2\n1,No sign of,gout.\n1,Asthma.,\n",
         "csn,text\n1,No sign of\n,gout.\n1,Asthma.\n",
     ],

@@ -35,5 +35,11 @@ def test_other_ids_are_identifiers_and_never_references(run_predict):
     assert unnamed["subject"]["extension"][0]["valueCode"] == "unknown"
 
 
+def test_a_patient_known_by_an_identifier_stays_so(run_predict):
+    notes = [document("d1", TEXT, subject={"identifier": {"value": "A/7"}})]
+    (found,) = conditions(run_predict(notes, "out.fhir.json"))
+    assert found["subject"] == {"type": "Patient", "identifier": {"value": "A/7"}}
+
+
 def test_a_bundle_without_suggestions_is_valid(run_predict):
     assert conditions(run_predict([{"text": "Well."}], "out.json", "--format=fhir")) == []
