@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from icdcode.text import names, phrases
-from icdcode.text.lines import Lines
+from icdcode.text.lines import Lines, length
 from icdcode.text.phrases import STATUS_BITS, Found, bit
 from icdcode.text.scans import carry, following, has, latest, previous, when
 from icdcode.text.sections import Sections, is_among
@@ -179,25 +179,30 @@ def _backward(
     """The statuses that reach each token from a cue after it. Barriers stand after a token."""
     ends_sentence = (breaks == 2) | has(marks, names.SEMICOLON)
     asked = has(marks, names.COLON | names.QUESTION | names.DASH) & ~last
-    own = cues.that(phrases.FOLLOWS) * _WIDE | cues.that(phrases.FOLLOWS_NEAR) * _NEAR
-
-    # A cue that begins its clause reaches the clause before: "pneumonia, ruled out", "asthma: no".
-    is_answer = previous(asked) | has(marks, names.PLUS_BEFORE)
-    passed = own | when(is_answer, cues.that(phrases.ANSWERS) * _NEAR)
-    passed = when(cues.first & ~signs.minus_before, passed)
-    passed |= when(signs.minus_before & has(kinds, phrases.YES), _DENIED * _NEAR)
-    # A year after another number only completes a date.
-    dated = when(has(marks, names.DIGIT) & has(following(marks), names.DIGIT), _HISTORICAL * _NEAR)
-    seeds = (own & ~previous(dated)) | when(~ends_sentence | asked, following(passed) & ~dated)
-    seeds |= when(signs.minus_after, _DENIED * _NEAR)
-    answered = following((cues.role > 0) | has(kinds, phrases.YES) | signs.any_before) & ~last
-    seeds |= when(has(marks, names.QUESTION) & ~answered, _UNCERTAIN * _NEAR)
-
     label = has(marks, names.COLON | names.DASH | names.OPENING)
     wide_barrier = when(ends_sentence | label, STATUS_BITS) | cues.that(phrases.ENDS)
     near_barrier = when((breaks > 0) | has(kinds, phrases.ENDS_NEAR), STATUS_BITS)
-    near_barrier |= when(has(kinds, phrases.AND), _UNCERTAIN | _HYPOTHETICAL | _FAMILY)
-    return _any_reach(carry(seeds, wide_barrier * _EVERY_REACH | near_barrier * _NEAR, -1))
+    near_barrier |= when(has(kinds, phrases.AND), _UNCERTAIN | _FAMILY)
+    # "Hepatitis B vaccine" is about hepatitis, and "rash from the vaccine" is not about the rash.
+    near_barrier |= when(has(kinds, phrases.JOINING) & (length(marks) > 1), _HYPOTHETICAL)
+    barriers = wide_barrier * _EVERY_REACH | near_barrier * _NEAR
+
+    # Scopes start at the token before the cue.
+    scopes = cues.that(phrases.FOLLOWS) * _WIDE | cues.that(phrases.FOLLOWS_NEAR) * _NEAR
+    is_answer = previous(asked) | has(marks, names.PLUS_BEFORE)
+    scopes |= when(is_answer, cues.that(phrases.ANSWERS) * _NEAR)
+    scopes = when(cues.first & ~signs.minus_before, scopes)
+    scopes |= when(signs.minus_before & has(kinds, phrases.YES), _DENIED * _NEAR)
+    seeds = following(scopes)
+    # A cue that begins its clause reaches the clause before: "pneumonia, ruled out", "asthma: no".
+    reaches = ((breaks == 1) & ~ends_sentence) | asked
+    seeds = tf.where(reaches, seeds & ~(_HYPOTHETICAL * _NEAR), seeds & ~barriers)
+    # A year after another number only completes a date.
+    seeds &= ~when(has(marks & following(marks), names.DIGIT), _HISTORICAL * _NEAR)
+    seeds |= when(signs.minus_after, _DENIED * _NEAR)
+    answered = following((cues.role > 0) | has(kinds, phrases.YES) | signs.any_before) & ~last
+    seeds |= when(has(marks, names.QUESTION) & ~answered, _UNCERTAIN * _NEAR)
+    return _any_reach(carry(seeds, barriers, -1))
 
 
 def _any_reach(scopes: tf.Tensor) -> tf.Tensor:

@@ -43,6 +43,8 @@ FALSE_CUES = [
     "{Hypertension} is not well controlled. {COPD} not on {oxygen}.",
     "Not only {gout} but {asthma}.",
     "{Heart failure}, net negative 2 L.",
+    "{Graft}-versus-host disease. {Placenta} previa. {Fear} of flying. {Absent} pulses.",
+    "{Rash} from the {measles:hypothetical} vaccine. {Fever} after vaccination.",
     "Acquired {absence} of left {kidney}.",
 ]
 FORMS = [
