@@ -24,11 +24,11 @@ Substitutions = tuple[tuple[str, str | None], ...]
 class TokenRule:
     """All of how text is read.
 
-    Blank out `ignore`, make the `rewrites`, fold each character, split at spaces and within
-    `compounds`, spell out `ligatures`, and leave out tokens with `drop`. `pause`, `shape` and `gaps`
-    give each token its marks, the last after the `squeezes`.
-    Those patterns are valid in both Python's `re` and RE2. `stems` and `roots` are RE2
-    substitutions for each distinct word. `cues` and `headings` give status and section.
+    Blank out `ignore`, make the `rewrites`, fold each character, cut at spaces and in `compounds`,
+    spell out `ligatures`, and leave out tokens with `drop`. `pause`, `shape` and `gaps` give each
+    token its marks, and `squeezes` first shorten long gaps. All those patterns are valid in both
+    Python's `re` and RE2. `stems` and `roots` are RE2 substitutions for each distinct word. `cues`
+    and `headings` give status and section.
     """
 
     name: str

@@ -16,7 +16,14 @@ _BY_PROBLEM = ("assessment", "plan", "hospital_course")
 _CONCLUDING = ("assessment", "hospital_course", "principal_diagnosis", "diagnoses")
 # Sections that change the status of what is in them. When text follows such a heading on its own
 # line, the section is an aside, and the one around it resumes afterwards.
-_ASIDES = ("past_history", "surgical_history", "family_history", "allergies", "differential")
+_ASIDES = (
+    "past_history",
+    "surgical_history",
+    "family_history",
+    "allergies",
+    "differential",
+    "instructions",
+)
 
 
 class Sections(NamedTuple):

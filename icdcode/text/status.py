@@ -21,6 +21,8 @@ _EVERY_REACH = _WIDE | _NEAR | _BRACKETED
 _DENIED, _UNCERTAIN, _HISTORICAL, _FAMILY, _HYPOTHETICAL = map(bit, range(1, len(names.STATUSES)))
 
 _LISTS_OF_DIAGNOSES = ("past_history", "admission_diagnoses", "principal_diagnosis", "diagnoses")
+_STATE_DIAGNOSES = (*_LISTS_OF_DIAGNOSES, "assessment", "plan")
+_LONGEST_ITEM = 3  # Words, in a list of tests.
 _LISTS_OF_FINDINGS = ("review_of_systems", "examination")
 
 # Where scopes overlap, the first of these wins.
@@ -73,7 +75,7 @@ def read_status(
     signs = _signs(marks, breaks)
     cues = _cues(marks, found, breaks, signs, sections.heading)
     forward = _forward(marks, found.kinds, breaks, cues, signs, sections.section)
-    bits = forward | _backward(marks, found.kinds, breaks, cues, signs, last)
+    bits = forward | _backward(marks, found.kinds, breaks, cues, signs, sections.section, last)
     bits |= _under_lead_in(forward, marks, lines, sections, breaks, last)
     bits |= when(is_among(sections.section, ("family_history",)), _FAMILY)
     left_behind = when(has(found.kinds, phrases.ENDS_SECTION) & ~sections.heading, STATUS_BITS)
@@ -128,12 +130,15 @@ def _forward(
     """The statuses that reach each token from a cue before it. Barriers stand before a token."""
     wide, near = cues.that(phrases.OPENS), cues.that(phrases.OPENS_NEAR)
     opens = wide | near
+    whole = has(kinds, phrases.WHOLE_FINDING)  # As "nonsmoker" is, which denies nothing more.
     starts_sentence = previous((breaks == 2) | has(marks, names.SEMICOLON))
     starts_clause = previous(breaks > 0)
 
-    # No word ends a scope straight after its cue ("not only"), but for "mother reports".
-    fresh = when(~starts_clause, previous(opens) & ~_FAMILY)
-    ends = when(cues.first, cues.that(phrases.ENDS)) & ~fresh
+    # Straight after its cue a scope outlasts weak terminators, as in "does not still have". The
+    # strong ones, such as "but" and "reports", are those that end a relative's scope too.
+    ends = when(cues.first, cues.that(phrases.ENDS))
+    fresh = when(~starts_clause & ~has(ends, _FAMILY), previous(opens) & ~_FAMILY)
+    ends &= ~fresh
     # These deny only the fever: "no fever, likely viral", "no fever, +cough", "no fever - rash".
     affirms = starts_clause & (has(opens, _UNCERTAIN) | has(kinds, phrases.AFFIRMS))
     affirms |= has(marks, names.PLUS_BEFORE | names.QUERIED)
@@ -145,19 +150,21 @@ def _forward(
     leads_on = has(marks, names.COLON | names.DASH) & (near > 0)
     leads_on |= has(opened_sentence, _HISTORICAL)
     near_barrier = when((starts_clause & ~previous(leads_on)) | signs.any_before, STATUS_BITS)
-    ends_near = has(kinds, phrases.ENDS_NEAR | phrases.ENDS_NEAR_FORWARDS) & (cues.role == 0)
-    near_barrier |= when(ends_near, STATUS_BITS & ~fresh)
+    ends_near = has(kinds, phrases.ENDS_NEAR) | previous(whole)
+    near_barrier |= when(ends_near, STATUS_BITS)
+    near_barrier |= when(has(kinds, phrases.ENDS_NEAR_FORWARDS), STATUS_BITS & ~fresh)
     near_barrier |= when(has(kinds, phrases.AND), _DENIED | _UNCERTAIN | _HYPOTHETICAL)
 
-    # A denial is near in a list of diagnoses, and wide in a list of findings. Elsewhere a near scope
-    # runs on through a list that "or" closes: "without rash, pain or fever".
+    # A denial is near in a list of diagnoses, and wide in a list of findings. Elsewhere a near
+    # scope runs on through a list that "or" closes: "without rash, pain or fever".
     narrowed = when(is_among(section, _LISTS_OF_DIAGNOSES), wide & _DENIED)
     wide, near = wide & ~narrowed, near | narrowed
-    wide |= when(is_among(section, _LISTS_OF_FINDINGS), near & _DENIED)
+    may_widen = when(~whole & ~following(whole), near)
+    wide |= when(is_among(section, _LISTS_OF_FINDINGS), may_widen & _DENIED)
     alternative = has(kinds, phrases.ALTERNATIVE)
     another_cue = when(cues.first & (opens > 0) & ~alternative, STATUS_BITS)
     listed = carry(when(alternative, STATUS_BITS), following(wide_barrier | another_cue), -1)
-    wide |= near & listed & (_DENIED | _UNCERTAIN)
+    wide |= may_widen & listed & (_DENIED | _UNCERTAIN)
     near |= when(signs.minus_before, _DENIED) | when(has(marks, names.QUERIED), _UNCERTAIN)
 
     after_opening = previous(has(marks, names.OPENING)) & ~starts_sentence
@@ -165,7 +172,12 @@ def _forward(
     bracketed = latest(after_opening | after_closing | starts_sentence, when(after_opening, 1)) > 0
     seeds = wide * tf.where(bracketed, _BRACKETED, _WIDE) | near * _NEAR
     barriers = wide_barrier * _EVERY_REACH | near_barrier * _NEAR
-    return _any_reach(carry(seeds, barriers | when(after_closing, STATUS_BITS * _BRACKETED)))
+    scopes = _any_reach(carry(seeds, barriers | when(after_closing, STATUS_BITS * _BRACKETED)))
+
+    # What is called the patient's own exists: "no trouble with her asthma", "if his gout flares".
+    owned = previous(has(kinds, phrases.POSSESSIVE) & (breaks == 0))
+    owned |= previous(owned & (breaks == 0)) & ~has(kinds, phrases.JOINING)
+    return scopes & ~when(owned & (opens == 0), _DENIED | _HYPOTHETICAL)
 
 
 def _backward(
@@ -174,6 +186,7 @@ def _backward(
     breaks: tf.Tensor,
     cues: _Cues,
     signs: _Signs,
+    section: tf.Tensor,
     last: tf.Tensor,
 ) -> tf.Tensor:
     """The statuses that reach each token from a cue after it. Barriers stand after a token."""
@@ -181,6 +194,7 @@ def _backward(
     asked = has(marks, names.COLON | names.QUESTION | names.DASH) & ~last
     label = has(marks, names.COLON | names.DASH | names.OPENING)
     wide_barrier = when(ends_sentence | label, STATUS_BITS) | cues.that(phrases.ENDS)
+    wide_barrier |= when(_ends_a_statement(kinds, breaks), _DENIED)
     near_barrier = when((breaks > 0) | has(kinds, phrases.ENDS_NEAR), STATUS_BITS)
     near_barrier |= when(has(kinds, phrases.AND), _UNCERTAIN | _FAMILY)
     # "Hepatitis B vaccine" is about hepatitis, and "rash from the vaccine" is not about the rash.
@@ -197,12 +211,30 @@ def _backward(
     # A cue that begins its clause reaches the clause before: "pneumonia, ruled out", "asthma: no".
     reaches = ((breaks == 1) & ~ends_sentence) | asked
     seeds = tf.where(reaches, seeds & ~(_HYPOTHETICAL * _NEAR), seeds & ~barriers)
+    # A near denial runs on through a list of tests that "and" closes: "HIV, HBV and HCV negative".
+    conjunction = has(kinds, phrases.AND)
+    listed = latest(conjunction | previous(breaks > 0), when(conjunction, _DENIED * _NEAR))
+    seeds |= when(~is_among(section, _STATE_DIAGNOSES), seeds & listed) // _NEAR
     # A year after another number only completes a date.
     seeds &= ~when(has(marks & following(marks), names.DIGIT), _HISTORICAL * _NEAR)
     seeds |= when(signs.minus_after, _DENIED * _NEAR)
     answered = following((cues.role > 0) | has(kinds, phrases.YES) | signs.any_before) & ~last
     seeds |= when(has(marks, names.QUESTION) & ~answered, _UNCERTAIN * _NEAR)
     return _any_reach(carry(seeds, barriers, -1))
+
+
+def _ends_a_statement(kinds: tf.Tensor, breaks: tf.Tensor) -> tf.Tensor:
+    """Whether a token is before a comma or "and", and what it ends is no mere item of a list.
+
+    That tells "he had a fever, and cultures were negative" from "HIV, HBV and HCV were negative".
+    """
+    parting = has(kinds, phrases.AND | phrases.ALTERNATIVE | phrases.ENDS_NEAR_FORWARDS)
+    first = previous((breaks > 0) | parting)
+    place = tf.range(tf.size(kinds))
+    long = place - latest(first, place) >= _LONGEST_ITEM
+    joining = has(kinds, phrases.JOINING) & ~first
+    joined = latest(first | joining, when(joining, 1)) > 0
+    return (long | joined) & ((breaks > 0) | following(has(kinds, phrases.AND)))
 
 
 def _any_reach(scopes: tf.Tensor) -> tf.Tensor:

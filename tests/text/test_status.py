@@ -9,7 +9,7 @@ import icdcode
 FINDING = re.compile(r"\{([^{}]*?)(?::(denied|uncertain|historical|family|hypothetical))?\}")
 
 DENIALS = [
-    "Denies {fever:denied}, {cough:denied}, leg swelling, {asthma:denied} or {rash:denied}. {Gout}.",
+    "Denies {fever:denied}, {cough:denied}, swelling, {asthma:denied} or {rash:denied}. {Gout}.",
     "No {fever:denied} but has a {cough}.",
     "No {fever:denied}, mild {cough}.",
     "No {fever:denied}; {cough} persists.",
@@ -20,6 +20,15 @@ DENIALS = [
     "{HIV:denied} negative. {Pneumonia}, {cultures:denied} negative.",
     "{HIV:denied}-negative man with {gout}.",
     "{Flu:denied}, {RSV:denied} and {COVID:denied} were negative.",
+    "{HIV:denied}, {syphilis:denied} and pregnancy tests negative.",
+    "Tests for {HIV:denied}, {HBV:denied}, and {HCV:denied} were negative.",
+    "He presented with {pneumonia}, and {cultures:denied} were negative.",
+    "She had {fever} and {cultures:denied} were negative.",
+    "Assessment: {bronchitis}, {flu:denied} and {COVID:denied} negative.",
+    "Denies trouble with her {asthma}, {fever:denied} or {chills:denied}.",
+    "{Nonsmoker:denied} with {asthma}. Non-{smoker:denied} admitted for {gout} or {cellulitis}.",
+    "Exam: abdomen nontender, {hernia} at the navel.",
+    "{Embolism:denied} unlikely given {pneumonia}.",
     "{Cellulitis} with negative {cultures:denied}.",
     "CT was negative for {embolism:denied} or {dissection:denied}.",
     "{Embolism:denied} was ruled out. {Sepsis:denied}, ruled out.",
@@ -97,6 +106,7 @@ HISTORICAL = [
     "{Stroke:historical} 3 years ago, {hypertension}.",
     "Had {pneumonia:historical} as a child. {Appendectomy:historical} in 2012 and {gout}.",
     "In 2012, he had a {stroke:historical}.",
+    "Ex-{smoker:historical} with {COPD}. The history suggests {migraine:uncertain}.",
     "{Diabetes} since 2012. {Pain} began two years ago.",
     "A 45-year-old {diabetic} with an old {infarct:historical}.",
     "{Pneumonia} diagnosed January 9, 2027.",
@@ -119,6 +129,7 @@ HYPOTHETICAL = [
     "Screening for {cancer:hypothetical}. Monitor for {bleeding:hypothetical} given {cirrhosis}.",
     "Counselled on {hypoglycemia:hypothetical}.",
     "Differential includes {embolism:hypothetical} and {pneumonia:hypothetical}. {Cough}.",
+    "Call if his {gout} flares.",
     "Return for follow-up of {diabetes}.",
 ]
 SPANISH = [
