@@ -43,6 +43,7 @@ class Finding(TypedDict):
     reason: str | None  # For an unsupported code, one of `REASONS`.
     evidence: list[Span]  # The words behind that reason.
     broken_rules: list[str]  # The rules that it breaks among the recorded codes.
+    queries: list[str]  # Combination codes that are presumed for it, unless the note denies a link.
 
 
 class Auditor:
@@ -76,6 +77,7 @@ class Auditor:
         findings = []
         for label in dict.fromkeys([*assigned, *recorded]):
             known = label in self._descriptions
+            own = [rule for rule in broken if label in (rule.remove or rule.codes[:1])]
             finding = Finding(
                 code=label.code,
                 system=label.system,
@@ -84,7 +86,8 @@ class Auditor:
                 in_model=known,
                 reason=None,
                 evidence=[],
-                broken_rules=[x.message for x in broken if label in (x.remove or x.codes[:1])],
+                broken_rules=[rule.message for rule in own if not rule.presumed],
+                queries=[rule.message for rule in own if rule.presumed],
             )
             if label not in assigned:
                 finding["status"] = "unsupported"

@@ -15,7 +15,7 @@ from icdcode.storage.scratch import scratch_folder
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header.
 CELL_CHARACTERS = 16_000  # Excel's limit is 32,767 units of UTF-16, and a character may take two.
 _WIDTHS = {"system": 16, "audit": 24, "time": 20, "text": 120, "checks": 56} | dict.fromkeys(
-    ["description", "evidence", "withheld", "added", "broken_rules"], 56
+    ["description", "evidence", "withheld", "added", "broken_rules", "queries"], 56
 )
 
 

@@ -25,6 +25,7 @@ class Row(NamedTuple):
     audit: str = ""
     audit_reason: str | None = None
     broken_rules: str = ""
+    queries: str = ""
 
     @property
     def minor(self) -> bool:
@@ -40,6 +41,7 @@ class Row(NamedTuple):
             self.added and f"Added: {self.added}",
             explained and f"Recorded, but {REASONS[self.audit_reason or '']}.",
             self.broken_rules and f"As recorded: {self.broken_rules}",
+            self.queries and f"Query: {self.queries}",
         ]
         return [sentence for sentence in sentences if isinstance(sentence, str) and sentence]
 
@@ -60,6 +62,7 @@ def code_rows(prediction: Prediction, audit: list[Finding] | None = None) -> lis
             audit=finding["status"] + " (not in model)" * (finding["reason"] == "not_in_model"),
             audit_reason=finding["reason"],
             broken_rules=" ".join(finding["broken_rules"]),
+            queries=" ".join(finding["queries"]),
         )
     return list(rows.values())
 
@@ -77,7 +80,7 @@ def columns(results: Results) -> list[str]:
         *(["audit"] if results.audited else []),
         *["evidence", "note", "start", "end", "status", "section"],
         *["principal", "billable", "withheld", "added"],
-        *(["audit_reason", "broken_rules"] if results.audited else []),
+        *(["audit_reason", "broken_rules", "queries"] if results.audited else []),
         "code_set",
     ]
 
