@@ -1,6 +1,7 @@
 """From a scorer's ranking to the cases that the checks judge, for notes and for records alike."""
 
 import itertools
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,7 +37,7 @@ def read_stay(
     found = spans.locate(ranked.candidates, ranked.positions, lengths)
     own = _sections(ranked, np.repeat(np.arange(len(lengths)), lengths))
     cases = []
-    for step, sections in enumerate(itertools.accumulate(own, frozenset.union)):
+    for step, sections in enumerate(itertools.accumulate(own, operator.or_)):
         read = np.where(found.note <= step, 0, -1)
         (candidates,) = _candidates(ranked, slice(step, step + 1), found, read, labels, floor)
         cases.append(Case(candidates, sections))

@@ -7,6 +7,8 @@ from icdcode.codes.label import Label
 
 # The checks may draw on codes below the threshold: down to this share of it, and this many.
 RESERVE, MOST_IN_RESERVE = 0.3, 20
+# A mention with less than this share of the weight of its code's best cannot carry the code alone.
+STRONG = 0.3
 # Only a note about a hospital stay has one of these sections.
 INPATIENT_SECTIONS = frozenset(
     {"hospital_course", "admission_diagnoses", "principal_diagnosis", "discharge_summary"}

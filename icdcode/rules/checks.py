@@ -13,6 +13,7 @@ from icdcode.rules.case import (
     INPATIENT_SECTIONS,
     MOST_IN_RESERVE,
     RESERVE,
+    STRONG,
     Candidate,
     Case,
     Change,
@@ -50,8 +51,6 @@ ADDING = ("incomplete", "combination", "companion")  # These may add a code of a
 CONTEXT_CHECKS = (*status.REASONS, "unassessed", BEST_CODE)  # These read status or section.
 SET_CHECKS = tuple(name for name, check in _CHECKS.items() if not check.reads_note)
 
-# The checks pass over a mention with less than this share of the weight of its code's best.
-_STRONG = 0.3
 _MOST_ROUNDS = 6  # An added code may break a rule in its turn. Chains are two or three long.
 
 
@@ -180,15 +179,16 @@ class Rules:
             checks = [(name, check) for name, check in checks if not check.reads_note]
 
     def _grounded(self, chart: Chart, code: str, candidate: Candidate) -> Candidate | None:
-        """The candidate with just the mentions that support it; None if it has only others."""
+        """The candidate with just the mentions that support it; None if those are all weak."""
         mentions = candidate.mentions
         grounds = tuple(
             mention
             for mention in mentions
-            if mention.weight >= _STRONG * mentions[0].weight
             if mention.status not in self.checks or not status.barred(chart, code, mention)
         )
-        return Candidate(candidate.probability, grounds) if grounds or not mentions else None
+        if mentions and not (grounds and grounds[0].weight >= STRONG * mentions[0].weight):
+            return None
+        return Candidate(candidate.probability, grounds)
 
 
 def _newcomer(chart: Chart, code: str, causes: Sequence[str]) -> Candidate:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from icdcode.codes.history import history
 from icdcode.codes.label import CM, WHO
 from icdcode.codes.ranges import Ranges
 from icdcode.rules.case import CONCLUSIONS, Mention
@@ -17,6 +18,7 @@ REASONS = {
     "denied": "The note denies {}.",
     "hypothetical": "The note mentions {} only as a risk or a condition to watch for.",
     "family": "The note ascribes {} to someone other than the patient.",
+    "historical": "The note puts {} in the past, and it is not a lasting condition.",
     "uncertain": "The note calls {} uncertain, and only a confirmed diagnosis is coded here.",
 }
 
@@ -45,7 +47,11 @@ _ICD9_EXPECTED = {
     "uncertain": Ranges.of("235-239 365.0 655 790-796 V01 V16-V19 V29 V65.5 V71-V82 V89"),
 }
 _EXPECTED = {CM: _ICD10_EXPECTED, WHO: _ICD10_EXPECTED, "icd9_diagnosis": _ICD9_EXPECTED}
-_ABSENCE = re.compile(r"\b(absence|absent|agenesis|lack of|inability|not carried out)\b")
+_SAID_IN_TITLE = {
+    "denied": re.compile(r"\b(absence|absent|agenesis|lack of|inability|not carried out)\b"),
+    "hypothetical": re.compile(r"screening|vaccine|immuniz|\bfear\b|precaution|\brisk\b|prophyla"),
+    "uncertain": re.compile(r"suspect|-versus-|uncertain"),
+}
 
 # HIV, Zika, identified influenza and COVID-19 are coded only when confirmed, even for an
 # inpatient (I.C.1.a, I.C.1.f, I.C.1.g, I.C.10.c).
@@ -55,11 +61,13 @@ _BEFORE_WORKUP = frozenset(
     {"chief_complaint", "present_illness", "admission_diagnoses", "differential"}
 )
 _OBSERVATIONS = frozenset({"review_of_systems", "examination", "results"})
-_NARRATIVE = _OBSERVATIONS | {"present_illness"}
+_ASSESSING = CONCLUSIONS | {"hospital_course", "discharge_summary"}
 
 
 def barred(chart: Chart, code: str, mention: Mention) -> bool:
     """Whether a mention with one of the statuses of `REASONS` gives no ground for the code."""
+    if mention.status == "historical":
+        return chart.system in (CM, WHO) and bool(history(code).personal)
     if _expected(facts(chart.system, code), mention.status):
         return False
     if mention.status == "uncertain" and chart.inpatient:
@@ -80,14 +88,15 @@ def unassessed(chart: Chart) -> Iterator[Breach]:
         known = chart.facts[code]
         if known.circumstance or known.external or (chart.inpatient and not known.symptom):
             continue
-        passing = _NARRATIVE if known.symptom else _OBSERVATIONS
-        if candidate.mentions and all(m.section in passing for m in candidate.mentions):
+        sections = {mention.section for mention in candidate.mentions}
+        left_out = sections.isdisjoint(_ASSESSING) if known.symptom else sections <= _OBSERVATIONS
+        if sections and left_out:
             yield Breach(f"The note records {code}, and its assessment leaves it out.", (code,))
 
 
 @lru_cache(maxsize=50_000)
 def _expected(code: Facts, status: str) -> bool:
-    if status == "denied" and _ABSENCE.search(code.title):
+    if status in _SAID_IN_TITLE and _SAID_IN_TITLE[status].search(code.title):
         return True
     ranges = _EXPECTED.get(code.label.system, {}).get(status, Ranges())
     # A category may stand for one of the listed codes.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from icdcode.codes.ranges import Ranges
-from icdcode.rules.case import Mention
+from icdcode.rules.case import STRONG, Mention
 from icdcode.rules.chart import Breach, Chart
 from icdcode.rules.facts import listed_together
 
@@ -28,7 +28,9 @@ def words_spent(chart: Chart) -> Iterator[Breach]:
         return next((x for x, theirs in others if _takes(chart, x, theirs, code, mention)), None)
 
     for code, candidate in list(chart.codes.items())[::-1]:
-        mentions = candidate.mentions
+        mentions = [
+            m for m in candidate.mentions if m.weight >= STRONG * candidate.mentions[0].weight
+        ]
         first = taker(code, mentions[0]) if mentions else None
         if first and all(taker(code, mention) for mention in mentions[1:]):
             reason = f"The words behind {code} are already coded by {first}."

@@ -96,10 +96,12 @@ def test_codes_that_coders_report_together_stay(codes):
         ("C18.9", "family", False),
         ("K21.9", "uncertain", False),
         ("I10", "historical", True),
+        ("I82.409", "historical", False),
         ("Z80.0", "family", True),
         ("Z80.0", "denied", False),
         ("Z66", "denied", True),
         ("Q60.0", "denied", True),
+        ("F40.220", "hypothetical", True),
     ],
 )
 def test_a_finding_that_is_not_the_patients_is_withheld(code, status, kept):

@@ -7,9 +7,11 @@ from icdcode.codes.catalogue import describe
 from icdcode.codes.label import Label
 from icdcode.codes.tabular import using
 from icdcode.inference.results import Code, Prediction, Span
-from icdcode.rules.case import RESERVE
+from icdcode.rules.case import RESERVE, Mention
+from icdcode.rules.chart import Chart
 from icdcode.rules.checks import broken_rules
 from icdcode.rules.status import REASONS as UNFOUNDED
+from icdcode.rules.status import barred
 from icdcode.text.notes import Admission, Note
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ REASONS = {
     "denied": "the note denies this",
     "hypothetical": "the note only warns of this",
     "family": "the note says this of someone else",
+    "historical": "the note puts this in the past",
     "uncertain": "the note is unsure of this",
     "withheld": "a check withheld this",
     "weak": "the note gives weak support",
@@ -109,7 +112,7 @@ class Auditor:
             for finding, (probability, spans) in zip(own, found, strict=True):
                 if probability >= self._weakest:
                     finding["reason"], finding["evidence"] = "weak", spans
-                if spans and spans[0]["status"] in UNFOUNDED:
+                if spans and _unaffirmed(finding, spans[0]):
                     doubted.append((finding, spans[0]))
         return doubted
 
@@ -123,6 +126,13 @@ class Auditor:
         for (finding, span), (alone,) in zip(doubted, self._coder.look_for(asked), strict=True):
             if alone[0] >= self._weakest:
                 finding["reason"], finding["evidence"] = span["status"], [span]
+
+
+def _unaffirmed(finding: Finding, span: Span) -> bool:
+    """Whether the span's status gives an outpatient no ground for the code."""
+    mention = Mention(0, 0, span["status"], span["section"])
+    chart = Chart(finding["system"], {})
+    return mention.status in UNFOUNDED and barred(chart, finding["code"], mention)
 
 
 def _label(code: Code | Finding) -> Label:
