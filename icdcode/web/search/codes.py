@@ -2,12 +2,15 @@
 
 import re
 import threading
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from typing_extensions import TypedDict
 
 from icdcode.codes.catalogue import billable, catalogue, describe, standing
-from icdcode.codes.label import OTHER, SYSTEMS, Label, category, parse
+from icdcode.codes.history import history
+from icdcode.codes.label import CM, OTHER, SYSTEMS, Label, category, parse
+from icdcode.text.notes import Admission, Note
 from icdcode.web.search import words
 from icdcode.web.search.index import Index
 from icdcode.web.search.names import Name, other_names
@@ -18,6 +21,13 @@ if TYPE_CHECKING:
 _A_NUMBER = re.compile(r"[A-Za-z]?[0-9]\w+\.\w*|[A-Za-z]?[0-9]{3}\w*")  # Unlike B12 or T2DM.
 _NOT_SPELLED_OUT = 0.93  # What a reading keeps of its score for each abbreviation left as typed.
 _LATER_READING = 0.01  # What it loses for each likelier reading before it.
+_SURE = 1.0  # From this score a name is the query itself, and the model is not asked.
+_CODED = 0.75  # The least score of a code that the model gives for all the words of the query,
+_AGREED = 0.15  # and what such a code gains besides.
+
+_HISTORY = re.compile(r"\s*(personal |past |(?P<family>family ))?history (of )?", re.IGNORECASE)
+_PAST_CONDITIONS = 2  # Readings of the condition whose history codes are offered.
+_BY_HISTORY = 0.97  # A history code's own name comes before one that is found through a condition.
 
 
 class Found(TypedDict):
@@ -30,6 +40,7 @@ class Found(TypedDict):
 
 class CodeSearch:
     def __init__(self, coder: "Coder") -> None:
+        self._coder = coder
         self._run = run = coder.run
         self._known = dict(zip(run.labels, run.descriptions, strict=True))
         self._index: Index | None = None
@@ -113,7 +124,34 @@ class CodeSearch:
     def _by_words(self, query: str, limit: int) -> list[Label]:
         scores: dict[Label, float] = {}
         for rank, (text, left) in enumerate(words.readings(query)):
-            for label, score in self.index().scores(text, limit).items():
+            for label, score in (*self._named(text, limit), *self._past(text)):
                 worth = score * _NOT_SPELLED_OUT**left - _LATER_READING * rank
                 scores[label] = max(scores.get(label, 0), worth)
+        if max(scores.values(), default=0) < _SURE:
+            for label, share in self._coded(query):
+                scores[label] = max(scores.get(label, 0), _CODED * share) + _AGREED * share
         return sorted(scores, key=lambda label: -scores[label])
+
+    def _named(self, text: str, limit: int) -> Iterable[tuple[Label, float]]:
+        return self.index().scores(text, limit).items()
+
+    def _past(self, text: str) -> Iterator[tuple[Label, float]]:
+        """For "history of" a condition, its history code; a chronic one stays as it is."""
+        if not (said := _HISTORY.match(text)):
+            return
+        for label, score in self._named(text[said.end() :], _PAST_CONDITIONS):
+            if label.system == CM:
+                codes = history(label.code)
+                code = codes.family if said["family"] else codes.personal or label.code
+                for past in self.index().usual_first(*self.index().below(Label(CM, code or "-")), 1):
+                    yield past, score * _BY_HISTORY
+
+    def _coded(self, query: str) -> Iterator[tuple[Label, float]]:
+        """The model's own codes for the query, each with the share of it that is its evidence."""
+        (prediction,) = self._coder.predict([Admission("", (Note("", query),))], 0)
+        for code in prediction["codes"]:
+            label = Label(code["system"], code["code"])
+            if code["assigned"] and code["billable"] is not False:
+                share = sum(span["end"] - span["start"] for span in code["evidence"]) / len(query)
+                if share:
+                    yield label, min(share, 1)

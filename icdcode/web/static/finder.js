@@ -12,6 +12,7 @@ import { commands, state } from "./state.js";
 const MOST_MATCHES = 12;
 const input = byId("search");
 let [matches, active, answered, problem] = [[], 0, "", ""];
+let asking = false;
 let words = null; // Those that were selected in the note as the search began.
 
 function draw() {
@@ -37,12 +38,16 @@ function draw() {
   else input.removeAttribute("aria-activedescendant");
 }
 
+/** One request at a time: what is typed meanwhile is asked for once it is answered. */
 async function search() {
   const query = input.value.trim();
   draw();
+  if (asking) return;
+  asking = true;
   const asked = query ? call("codes/search", { query, limit: MOST_MATCHES }) : Promise.resolve({ codes: [] });
   const { codes, message = "" } = await asked.catch(({ message }) => ({ codes: [], message }));
-  if (query !== input.value.trim()) return;
+  asking = false;
+  if (query !== input.value.trim()) return search();
   [matches, active, answered, problem] = [codes, 0, query, message];
   draw();
 }
