@@ -17,12 +17,15 @@ _WEIGHTS = {"unsaid": 0.0, "implied": 0.02, "minor": 0.3}
 _OWN_WEIGHTS = {"other": 0.5, "specified": 0.1, "primary": 0.1, "combined": 0.5, "a": 0.3}
 _LACKING_WEIGHT = 0.03
 
-_SLASH_FORMS = {"h/o": "history of", "s/p": "status post", "w/o": "without", "w/": "with"}
-_SLASH_FORMS |= {"d/t": "due to", "2/2": "due to", "n/v": "nausea and vomiting", "b/l": "bilateral"}
-_SLASHED = re.compile(rf"\b({'|'.join(_SLASH_FORMS)})(?:\b|(?<=/))", re.IGNORECASE | re.ASCII)
+# Shorthand that the list of abbreviations lacks, since a model reads it as a cue.
+_SHORTHAND = {"h/o": "history of", "s/p": "status post", "w/o": "without", "w/": "with"}
+_SHORTHAND |= {"d/t": "due to", "2/2": "due to", "n/v": "nausea and vomiting", "b/l": "bilateral"}
+_SHORTHAND |= {"fhx": "family history", "fh of": "family history of"}
+_IN_SHORTHAND = re.compile(rf"\b({'|'.join(_SHORTHAND)})(?:\b|(?<=/))", re.IGNORECASE | re.ASCII)
 
 _TOKEN = re.compile(r"[^\W_]+|[,;()\[\]]")
 _TYPED = re.compile(r"[^\W_]+(?:[/&-][^\W_]+)*")
+_LIST_OF_LACKS = re.compile(r"without [^,]+(, [^,]+)+, (and|or) ")  # Else a comma ends a lack.
 _PREFIX = re.compile(r"\b(non|pre|post|anti|sub|peri|intra)[- ](?=\w)")
 _BRITISH = re.compile(r"[ao](?=e[a-z]{3})|(?<=rrh)o(?=e)|(?<=pn)o(?=e)|(?<=[a-z]{3}o)u(?=rs?$)")
 _PLURAL = re.compile(r"(?<=[a-z]{2}[^siu])s$")
@@ -33,7 +36,8 @@ def weighed(text: str) -> dict[str, float]:
     passed_over, opens_lack, ends_lack = _classes()
     found: dict[str, float] = {}
     depth, lacking = 0, False
-    for token in _TOKEN.findall(_PREFIX.sub(r"\1", _fold(text))):
+    text = _LIST_OF_LACKS.sub(lambda listed: listed[0].replace(",", ""), _fold(text))
+    for token in _TOKEN.findall(_PREFIX.sub(r"\1", text)):
         depth += (token in "([") - (token in ")]")
         lacking = token in opens_lack or (lacking and token not in ends_lack)
         if token not in passed_over:
@@ -52,7 +56,7 @@ def normal(word: str) -> str:
 
 def readings(query: str) -> Iterator[tuple[str, int]]:
     """The query with its abbreviations spelled out in each likely way, and how many are left."""
-    query = _SLASHED.sub(lambda short: f" {_SLASH_FORMS[short[0].lower()]} ", query)
+    query = _IN_SHORTHAND.sub(lambda short: f" {_SHORTHAND[short[0].lower()]} ", query)
     typed = [part for token in _TYPED.findall(query) for part in _parts(token)]
     folded = [_fold(token) for token in typed]
     choices = []
