@@ -50,6 +50,7 @@ def main(load: Load) -> None:
     print(f"{len(texts):,} notes with a median of {words:,.0f} words")
 
     command = [sys.executable, "-m", "icdcode.serve", f"--run_dir={load.run_dir}", "--port=0"]
+    command.append("--reviews=none")
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

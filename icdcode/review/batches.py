@@ -20,7 +20,7 @@ class Arrival:
     notes: list[StoredNote]
     patient: str | None = None
     recorded: dict[str, list[Words]] = field(default_factory=dict)  # With their evidence.
-    numbered: bool = False  # The id is only its row in the file, and so identifies nothing.
+    numbered: bool = False  # The id was made up, as from its row, and so identifies nothing.
 
 
 @dataclass
@@ -110,7 +110,7 @@ def _extend(sql: Connection, number: int, arrival: Arrival) -> bool:
     if all(note["time"] for note in case.notes):
         case.notes.sort(key=lambda note: note["time"] or "")
     case.recorded += codes
-    case.edition, case.advice, case.review["done"] = case.edition + 1, None, False
+    case.advice, case.review["done"] = None, False
     rows.save_contents(sql, case)
     rows.save_advice(sql, case)
     rows.save_review(sql, case)

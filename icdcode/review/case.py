@@ -73,9 +73,9 @@ class Case:
     notes: list[StoredNote]
     recorded: list[str]  # The codes that came with the notes.
     review: Review
-    numbered: bool = False  # The id is only a row's number in its file.
+    numbered: bool = False  # The id was made up, as from a row's number.
     advice: Advice | None = None
-    edition: int = 0  # Counts changes to the notes, after which older offsets are wrong.
+    edition: int = 0  # A fingerprint of the notes, without which offsets mean nothing.
     coder: str | None = None  # Who changed it last, and when.
     changed: str | None = None
 

@@ -122,7 +122,7 @@ def _apply(case: Case, after: Parts, coder: str, model: str) -> None:
     case.coder, case.changed = coder, time
     if "notes" in after:
         check_notes(after["notes"])
-        case.notes, case.edition, case.advice = after["notes"], case.edition + 1, None
+        case.notes, case.advice = after["notes"], None
 
     if review["done"] and sorted(review["order"]) != sorted(case.with_verdict("accepted")):
         raise Conflict(f"{last or 'Somebody'} has changed which codes are accepted.")

@@ -30,11 +30,12 @@ def load(sql: Connection, number: int) -> Case:
 
 
 def save_contents(sql: Connection, case: Case) -> None:
-    """Earlier texts keep their digests, so a batch that is opened again restores no edit."""
-    sql.execute(
-        "REPLACE INTO contents VALUES (?, ?, ?)",
-        [case.number, orjson.dumps(case.recorded), orjson.dumps(case.notes)],
-    )
+    """Sets the edition. Old texts keep their digests, so reopening a batch undoes no edit."""
+    recorded, notes = orjson.dumps(case.recorded), orjson.dumps(case.notes)
+    sql.execute("REPLACE INTO contents VALUES (?, ?, ?)", [case.number, recorded, notes])
+    # Six bytes, since JavaScript reads larger numbers inexactly.
+    fingerprint = hashlib.blake2b(case.id.encode() + recorded + notes, digest_size=6)
+    case.edition = int.from_bytes(fingerprint.digest())
     digests = [(case.number, digest(note)) for note in case.notes]
     sql.executemany("INSERT OR IGNORE INTO digests VALUES (?, ?)", digests)
 

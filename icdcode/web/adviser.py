@@ -10,6 +10,7 @@ from icdcode.inference.results import Code, Prediction
 from icdcode.review import rows, worklist
 from icdcode.review.case import Advice, Case, key_of, label_of
 from icdcode.review.database import Database
+from icdcode.web.batcher import Predict
 from icdcode.web.lanes import Lanes
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 LISTED = 15  # Best codes kept for an admission, beside every assigned one.
 _LEAST_PROBABILITY = 0.02  # Below it, a code with no evidence is not worth a coder's glance.
-_AT_ONCE = 8  # Admissions read between pauses for coders' requests.
+_AT_ONCE = 8  # Admissions whose advice is saved in one transaction.
 
 
 class Adviser:
@@ -46,15 +47,15 @@ class Adviser:
         """With this model's advice. A finished admission keeps the advice that its coder saw."""
         if case.advice and (case.review["done"] or case.advice["model"] == self.model):
             return case
-        return self._advise([case])[0]
+        return self._advise([case], self.coder.predict)[0]
 
     def label_for(self, key: str) -> Label:
         """The label that stands for a code in this model, which may know only categories."""
         label = label_of(key)
         return category(label) if self.coder.run.level == "category" else label
 
-    def _advise(self, cases: list[Case]) -> list[Case]:
-        predictions = self.coder.predict([case.admission for case in cases], LISTED)
+    def _advise(self, cases: list[Case], predict: Predict) -> list[Case]:
+        predictions = predict([case.admission for case in cases], LISTED)
         advised = []
         with self.database.writing() as sql:
             for read, prediction in zip(cases, predictions, strict=True):
@@ -87,13 +88,12 @@ class Adviser:
             self._work.clear()
             numbers = [0]
             while numbers and not self._stopping:
-                self.lanes.give_way()
                 try:
                     numbers = worklist.unadvised(self.database, self.model, numbers[-1], _AT_ONCE)
                     with self.database.reading() as sql:
                         cases = [rows.load(sql, number) for number in numbers]
                     if cases:
-                        self._advise(cases)
+                        self._advise(cases, self.lanes.predict_in_slices)
                 except rows.Gone:
                     self.wake()  # A batch was deleted, so come back for the rest of these.
                 except Exception as error:

@@ -86,7 +86,7 @@ def create_app(
         lifespan=lifespan,
     )
     app.include_router(_prediction_routes(coder, serving, lanes), prefix="/v1", responses=_REFUSALS)
-    app.include_router(_model_routes(coder.run, search), prefix="/v1", responses=_REFUSALS)
+    app.include_router(_model_routes(coder.run, search, lanes), prefix="/v1", responses=_REFUSALS)
     for routes in (coding_routes(adviser, search), batch_routes(adviser, search)):
         app.include_router(routes, prefix=REVIEWS, tags=["reviews"], responses=_REFUSALS)
 
@@ -203,7 +203,7 @@ def _prediction_routes(coder: "Coder", serving: Serving, lanes: Lanes) -> APIRou
     return routes
 
 
-def _model_routes(run: "RunInfo", codes: CodeSearch) -> APIRouter:
+def _model_routes(run: "RunInfo", codes: CodeSearch, lanes: Lanes) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/model")
@@ -221,7 +221,8 @@ def _model_routes(run: "RunInfo", codes: CodeSearch) -> APIRouter:
     @routes.post("/codes/search")
     def search_codes(body: schema.Query) -> schema.Codes:
         """Finds codes by number or in clinicians' words, among all of the model's systems'."""
-        return schema.Codes(codes=codes.search(body.query, body.limit))
+        with lanes.short_request():
+            return schema.Codes(codes=codes.search(body.query, body.limit))
 
     @routes.post("/codes/lookup")
     def look_up_codes(body: schema.Spellings) -> schema.Codes:

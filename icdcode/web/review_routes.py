@@ -75,10 +75,11 @@ def coding_routes(adviser: Adviser, search: CodeSearch) -> APIRouter:
     def add_admission(body: review_schema.Typed) -> Response:
         """Stores notes that were typed or pasted."""
         notes = [note.stored() for note in body.notes]
-        added = batches.add(
-            database, TYPED, [batches.Arrival(body.id, notes, body.patient or None)]
-        )
-        return json_answer({"number": added.first})
+        namesakes = worklist.admissions(database, "all", None, body.id, 1) if body.id else []
+        if any(row["id"] == body.id for row in namesakes):
+            raise changes.Conflict("This id is taken. Give another, or edit that admission.")
+        arrival = batches.Arrival(body.id or "typed", notes, body.patient, numbered=not body.id)
+        return json_answer({"number": batches.add(database, TYPED, [arrival]).first})
 
     @routes.post("/admissions/{number}/changes")
     def save_change(number: Number, body: review_schema.Saving) -> Response:

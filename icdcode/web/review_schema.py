@@ -44,7 +44,7 @@ class WrittenNote(BaseModel):
 
 
 class Typed(BaseModel):
-    id: Short
+    id: Short | None = None
     patient: Name | None = None
     notes: list[WrittenNote]
 

@@ -25,7 +25,8 @@ def decision(verdict="accepted", *spans):
     return {"verdict": verdict, "evidence": evidence, "lost": False}
 
 
-def save(database, coder="Ana", before=None, edition=0, **after):
+def save(database, coder="Ana", before=None, edition=None, **after):
+    edition = edition or load(database).edition
     return changes.save(database, 1, {"before": before or {}, "after": after}, edition, coder)
 
 
@@ -95,12 +96,12 @@ def test_a_change_that_is_sent_twice_counts_once(database):
 
 
 def test_undoing_an_edit_brings_its_evidence_back(database):
-    save(database, codes={SEPSIS: decision("accepted", (0, 6))})
+    first, _ = save(database, codes={SEPSIS: decision("accepted", (0, 6))})
     case, whole = save(database, notes=[note("Zebedee has AF.")])
     assert case.flags() == {SEPSIS: "lost"}
     with pytest.raises(changes.Conflict, match="notes have changed"):
-        save(database, "Ben", codes={FIBRILLATION: decision("accepted", (20, 22))})
-    case, _ = save(database, before=whole["after"], edition=1, **whole["before"])
+        save(database, "Ben", {}, first.edition, codes={FIBRILLATION: decision("accepted", (1, 2))})
+    case, _ = save(database, before=whole["after"], **whole["before"])
     assert (case.flags(), case.review["codes"]) == ({}, {SEPSIS: decision("accepted", (0, 6))})
 
 
@@ -122,7 +123,7 @@ def test_evidence_follows_its_own_words(text, start):
 
 def test_a_batch_that_is_opened_again_adds_only_what_is_new(database):
     save(database, notes=[note("Edited.")])
-    save(database, edition=1, done=True)
+    save(database, done=True)
     again = [Arrival("a1", [note("Sepsis.\nZebedee has AF.")], "p1"), alone("a2", "Sepsis.")]
     assert batches.add(database, "copy", again).counts == {"known": 1, "new": 1}
     assert load(database).review["done"]

@@ -121,6 +121,10 @@ def test_the_search_decides_nothing_but_the_code_that_is_chosen(team, visit):
     expect(row(page, "N39.0")).to_have_class(re.compile("accepted"))
     saved(page)
     assert team.verdicts() == {"N39.0": "accepted"}
+    page.locator("#search").fill("")
+    press(page, "Control+z")
+    expect(page.locator(".order li")).to_have_count(0)
+    press(page, "Control+y")
 
     page.locator("#search").fill("CHF")
     press(page, "Shift+Enter")
@@ -216,6 +220,8 @@ def test_a_coder_is_told_before_overwriting_another(team, visit):
 def test_typed_notes_keep_their_order_and_a_bad_time_is_marked_on_its_field(team, visit):
     page = visit(team.link)
     page.keyboard.type("Gout.")
+    expect(page.locator("#codes")).to_contain_text("M10.9")
+    assert not team.folder.exists()
     page.get_by_role("button", name="+ Later note").click()
     page.keyboard.type("Asthma.")
     page.get_by_label("Time of note 2").fill("14:30")

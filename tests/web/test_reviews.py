@@ -28,7 +28,7 @@ def finish(team, number, accepted, rejected=(), coder="Ana"):
         for code in own
     }
     after = {"codes": codes, "order": [f"{system} {code}" for code in accepted], "done": True}
-    change = {"coder": coder, "edition": 0, "before": {"order": []}, "after": after}
+    change = {"coder": coder, "edition": sheet["edition"], "before": {"order": []}, "after": after}
     return team.ask(f"admissions/{number}/changes", change)
 
 
@@ -94,6 +94,14 @@ def test_decisions_outlast_a_change_of_model_and_name_their_own(team_of):
     rates = second.ask("acceptance").json()
     assert (rates["rate"], rates["added"]) == (2 / 3, 1)
     assert {c["code"]: c["rate"] for c in rates["codes"]} == {"J45.909": 0, "I10": None, "M10.9": 1}
+
+
+def test_typed_notes_never_join_another_admission(team):
+    def typed(text, **more):
+        return team.ask("admissions", {"notes": [{"id": "note 1", "text": text}], **more})
+
+    assert [typed(text).json()["number"] for text in ("Gout.", "Asthma.")] == [1, 2]
+    assert [typed(text, id="a").status_code for text in ("Anemia.", "Reflux.")] == [200, 409]
 
 
 def test_a_code_that_does_not_exist_cannot_be_accepted(team):

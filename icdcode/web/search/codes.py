@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _A_NUMBER = re.compile(r"[A-Za-z]?[0-9]\w+\.\w*|[A-Za-z]?[0-9]{3}\w*")  # Unlike B12 or T2DM.
 _NOT_SPELLED_OUT = 0.93  # What a reading keeps of its score for each abbreviation left as typed.
 _LATER_READING = 0.01  # What it loses for each likelier reading before it.
-_SURE = 1.0  # From this score a name is the query itself, and the model is not asked.
+_SURE = 0.9  # From this score a name is all but the query itself, and the model is not asked.
 _CODED = 0.75  # The least score of a code that the model gives for all the words of the query,
 _AGREED = 0.15  # and what such a code gains besides.
 
@@ -127,7 +127,7 @@ class CodeSearch:
             for label, score in (*self._named(text, limit), *self._past(text)):
                 worth = score * _NOT_SPELLED_OUT**left - _LATER_READING * rank
                 scores[label] = max(scores.get(label, 0), worth)
-        if max(scores.values(), default=0) < _SURE:
+        if max(scores.values(), default=0) < _SURE and not self.index().is_half_typed(query):
             for label, share in self._coded(query):
                 scores[label] = max(scores.get(label, 0), _CODED * share) + _AGREED * share
         return sorted(scores, key=lambda label: -scores[label])
@@ -143,7 +143,9 @@ class CodeSearch:
             if label.system == CM:
                 codes = history(label.code)
                 code = codes.family if said["family"] else codes.personal or label.code
-                for past in self.index().usual_first(*self.index().below(Label(CM, code or "-")), 1):
+                for past in self.index().usual_first(
+                    *self.index().below(Label(CM, code or "-")), 1
+                ):
                     yield past, score * _BY_HISTORY
 
     def _coded(self, query: str) -> Iterator[tuple[Label, float]]:

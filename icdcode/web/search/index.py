@@ -100,6 +100,11 @@ class Index:
     def __contains__(self, word: str) -> bool:
         return word in self._column
 
+    def is_half_typed(self, text: str) -> bool:
+        """Whether the text ends in a letter or two, or in the mere beginning of a known word."""
+        last = words.normal(text.casefold().split()[-1])
+        return len(last) <= 2 or (last not in self and bool(self._beginning(last)))
+
     def scores(self, text: str, limit: int) -> dict[Label, float]:
         query = dict(list(words.weighed(text).items())[:MOST_WORDS] or {text.casefold(): 1}.items())
         strength, share, unsaid = self._match(query)

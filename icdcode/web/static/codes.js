@@ -85,9 +85,25 @@ function codeRow(row, position, done) {
   );
 }
 
+function drawPreview() {
+  const said = (span) => span.status === "present" ? span.text : `${span.text} (${span.status})`;
+  const row = (code) =>
+    html(
+      "li",
+      { class: "code" },
+      html("span", { class: "number" }, code.code),
+      html("span", { class: "description" }, code.description),
+      html("span", { class: "probability" }, percent(code.probability)),
+      html("div", { class: "why" }, html("p", { class: "reason" }, [...new Set(code.evidence.map(said))].join(" · "))),
+    );
+  const remark = state.preview ? "Nothing is stored until you save. Save to review these codes." : "Codes follow the text as you type.";
+  show(byId("codes"), html("ul", {}, (state.preview ?? []).map(row)), html("p", { class: "empty" }, remark));
+}
+
 function drawCodes() {
   const { sheet, editing } = state;
-  if (!sheet || editing === "new") return show(byId("codes"), html("p", { class: "empty" }, "Codes appear here once the notes are saved."));
+  if (editing === "new") return drawPreview();
+  if (!sheet) return show(byId("codes"));
   const [all, { done }, order] = [rows(), review(), sequence().map((row) => row.key)];
   const groups = Object.entries(GROUPS).map(([group, title]) => {
     const own = all.filter((row) => row.group === group);
@@ -119,7 +135,7 @@ function drawTools() {
   );
   byId("search").disabled = !active || done;
   byId("waiting").textContent = waiting || (editing === "notes" ? "The codes will follow once you save." : "");
-  byId("coding").classList.toggle("stale", Boolean(waiting || editing === "notes"));
+  byId("coding").classList.toggle("stale", Boolean(waiting || editing === "notes" || (editing && state.previewing)));
   byId("reading").classList.toggle("stale", Boolean(waiting));
   byId("codes").setAttribute("aria-busy", Boolean(waiting));
 }

@@ -47,7 +47,7 @@ function begin(mode, notes) {
   byId("identity").hidden = mode !== "new";
   byId("example").hidden = mode !== "new" || !state.model.synthetic;
   untouched = contents();
-  update({ editing: mode });
+  update({ editing: mode, preview: null });
   field(form, "text").setSelectionRange(0, 0);
   field(form, "text").focus();
 }
@@ -92,15 +92,20 @@ function written() {
   return wrong ? null : notes;
 }
 
+function explain(refusal) {
+  if (refusal.status === 409) refusal.message += " Copy what you need, cancel, and edit again.";
+  throw refusal;
+}
+
 commands.save = async () => {
   const notes = state.editing && !state.waiting && written();
   if (!notes) return;
   if (!notes.some((note) => note.text.trim())) return notify("Type or paste a note first.", "refused");
   if (state.editing === "new") {
-    const body = { id: form.admission.value.trim() || "typed", patient: form.patient.value.trim(), notes };
+    const body = { id: form.admission.value.trim() || null, patient: form.patient.value.trim() || null, notes };
     const { number } = await waitFor("Reading the notes…", () => call("reviews/admissions", body));
     await openAdmission(number);
-  } else if (hasEdits()) await changeNotes(notes);
+  } else if (hasEdits()) await changeNotes(notes).catch(explain);
   end();
   commands.refreshWorklist();
 };

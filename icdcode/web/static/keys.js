@@ -39,7 +39,8 @@ addEventListener("keydown", (event) => {
   const command = COMMANDS[nameOf(event)];
   const typing = event.target.matches("input, textarea, select") || state.editing;
   if (!command || event.isComposing || document.querySelector("dialog[open]")) return;
-  if (typing && !WHILE_TYPING.includes(command)) return;
+  const nothingTyped = event.target === byId("search") && !event.target.value;
+  if (typing && !WHILE_TYPING.includes(command) && !(nothingTyped && ["undo", "redo"].includes(command))) return;
   event.preventDefault();
   if (!event.repeat || REPEATING.includes(command)) commands[command]();
 });

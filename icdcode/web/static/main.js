@@ -9,6 +9,7 @@ import "./finder.js";
 import "./keys.js";
 import { dismiss, notify } from "./notices.js";
 import { flush, outbox } from "./outbox.js";
+import "./preview.js";
 import "./rates.js";
 import "./sequence.js";
 import { askName, call, coder, Refusal } from "./server.js";

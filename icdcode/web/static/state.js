@@ -4,7 +4,9 @@ export const state = {
   model: null,
   sheet: null, // The open admission, as the server last gave it.
   waiting: "", // What is being waited for, during which the codes shown may be out of date.
-  editing: false,
+  editing: false, // Or "notes", or "new".
+  preview: null, // The codes of a new admission as it is typed.
+  previewing: false, // Whether those are behind the text.
   chosen: null, // The key of the chosen code.
   inView: 0, // Which of its spans.
   company: {}, // Who else has which admission open.
