@@ -85,7 +85,11 @@ def coding_routes(adviser: Adviser, search: CodeSearch) -> APIRouter:
     def save_change(number: Number, body: review_schema.Saving) -> Response:
         """Saves a change, or answers 409 if it would overwrite one that the coder has not seen."""
         case, change = _load(adviser, number), body.change()
-        offered = {*case.recorded, *case.review["codes"], *(case.advice or {}).get("codes", ())}
+        offered = {
+            *case.recorded,
+            *case.review["codes"],
+            *(case.advice["codes"] if case.advice else ()),
+        }
         for key, decision in change["after"].get("codes", {}).items():
             if decision and key not in offered and not search.exists(label_of(key)):
                 raise InputError("There is no such code. Choose one that the search offers.")

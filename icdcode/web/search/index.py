@@ -121,7 +121,7 @@ class Index:
             own = both * fit[name] - _ADDED * added / (added + 0.5) + self._prior[codes]
             own += _OWN_TITLE * explained[codes]
             scores[codes] = np.maximum(scores[codes], own * (both >= _LEAST_EXPLAINED))
-        return {self.labels[at]: scores[at] for at in _best(scores, limit) if scores[at] > 0}
+        return {self.labels[at]: float(scores[at]) for at in _best(scores, limit) if scores[at] > 0}
 
     def _match(self, query: dict[str, float]) -> _Match:
         strength = np.zeros((len(query), len(self._weight)), np.float32)

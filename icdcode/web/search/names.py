@@ -58,7 +58,7 @@ def _icd9_equivalents() -> dict[str, list[str]]:
             source, target = parse(new, CM), parse(old, ICD9)
             if source and target and flags[-1:] in ("0", "1"):  # Alone, or first of a combination.
                 mapped[source.code].append(target.code)
-    equivalents = {}
+    equivalents: dict[str, list[str]] = {}
     for code in sorted(mapped, key=_usualness):  # So that the most usual code is written last.
         equivalents |= {code[:size]: mapped[code] for size in range(3, len(code) + 1)}
     return equivalents

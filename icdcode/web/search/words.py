@@ -75,7 +75,7 @@ def readings(query: str) -> Iterator[tuple[str, int]]:
 
 @cache
 def synonyms() -> dict[str, set[str]]:
-    alike = defaultdict(set)
+    alike: dict[str, set[str]] = defaultdict(set)
     for line in wordlists.synonyms(wordlists.ENGLISH):
         words = set(map(normal, line.split()))
         for word in words:
