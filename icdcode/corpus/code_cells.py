@@ -9,6 +9,8 @@ from icdcode.corpus.record import cell
 
 NOT_ICD = "other"  # The kind of a code that its source says is CPT, SNOMED or the like.
 
+_BARE_CODE = r"[A-Z]?[0-9][0-9A-Z]++(?:\.[0-9A-Z]++)?"
+_BARE_CODES = re.compile(f"{_BARE_CODE}(?:;{_BARE_CODE})*+")
 _ITEMS = re.compile(r"[;|\n\r\t]|(?<=['\"])\s+(?=['\"])")
 _COMMA = re.compile(r",(?![0-9]{3}(?:-[0-9],|\s+grams))", re.I)  # But not in "2,500 grams".
 _DECIMAL_COMMA = re.compile(r"[0-9]{1,3},[0-9]{1,2}")
@@ -47,6 +49,8 @@ def codes_in(value: str, about: Written, opaque: bool = False) -> tuple[Written,
     """
     if not (value := cell(value)):
         return None
+    if _BARE_CODES.fullmatch(value):  # Most cells, and the rest of this would find the same.
+        return tuple([_written(code, code, about, code == value) for code in value.split(";")])
     listed = value
     while (wrapped := _WRAPPED.fullmatch(listed)) and not _CODE_KEY.search(listed):
         listed = wrapped[wrapped.lastindex or 0]
