@@ -1,4 +1,4 @@
-"""Writes synthetic discharge summaries as JSON Lines. They describe no real person.
+"""Writes synthetic discharge summaries and terse notes as JSON Lines. None is of a real person.
 
 The notes show that icdcode works and how fast, never how accurate it is on real ones.
 
@@ -23,6 +23,7 @@ from icdcode.storage import private
 from icdcode.storage.errors import InputError
 
 DEFAULT = 1000
+_TERSE_EVERY = 4  # Every fourth note is terse.
 
 _NEGATED = [
     "There was no evidence of {}.",
@@ -67,6 +68,18 @@ _COURSE = [
     "The patient improved steadily and was walking independently by discharge.",
     "The plan was discussed with the patient and family, who agreed.",
 ]
+# Terse notes. In each template, {} stands for one name or a list of them.
+_NOW = [
+    *("Patient admitted with {}.", "Admitted for {}.", "Presents with {}.", "Treated for {}."),
+    *("The patient has {}.", "Dx: {}", "Impression: {}.", "Pt p/w {}.", "A/P: {}.", "{}."),
+]
+_KNOWN = [
+    *("History of {}.", "Has a history of {}.", "Known {}.", "Also has {}.", "Follow-up for {}."),
+    *("PMH: {}.", "h/o {}.", "Hx of {}.", "Pt w/ {}.", "{}."),
+]
+_ABSENT = ["No {}.", "Denies {}.", "No history of {}.", "Negative for {}.", "{} ruled out."]
+_RELATIVES = ["Family history of {}.", "FHx: {}.", *_IN_FAMILY]
+_LIST_TITLES = ["", "Diagnoses:\n", "Problem list:\n", "Assessment:\n", "Discharge diagnoses:\n"]
 
 
 @dataclass(frozen=True)
@@ -85,15 +98,18 @@ class Condition:
 
 def generate(count: int = DEFAULT, seed: int = 0) -> Iterator[dict[str, Any]]:
     """Synthetic notes in the JSON Lines shape. A longer run begins with a shorter one's notes."""
-    return itertools.islice(_admissions(seed), count)
-
-
-def _admissions(seed: int) -> Iterator[dict[str, Any]]:
     table = resources.files("icdcode.corpus").joinpath("demo_conditions.toml").read_text("utf-8")
     conditions = [Condition(code, **facts) for code, facts in tomllib.loads(table).items()]
+    summaries, terse = _summaries(seed, conditions), _terse_notes(seed, conditions)
+    for number in range(1, count + 1):
+        note = next(summaries if number % _TERSE_EVERY else terse)
+        yield {"id": f"synthetic-{seed}-{number}", **note}
+
+
+def _summaries(seed: int, conditions: list[Condition]) -> Iterator[dict[str, Any]]:
     chronic = [condition for condition in conditions if not condition.complaint]
     acute = [condition for condition in conditions if condition.complaint]
-    rng, numbers = random.Random(seed), itertools.count(1)
+    rng = random.Random(seed)
     for patient in itertools.count(1):
         history = _draw(rng, chronic, [])
         person = f"{rng.randint(40, 89)}-year-old {rng.choice(['man', 'woman'])}"
@@ -102,17 +118,35 @@ def _admissions(seed: int) -> Iterator[dict[str, Any]]:
             current: list[Condition] = []
             while not current:  # Nobody is admitted for nothing.
                 current = _draw(rng, acute, history)
-            page = _Page(rng)
+            page = _Page(rng, "DISCHARGE SUMMARY (SYNTHETIC)")
             _write_summary(page, person, history, current, conditions)
-            yield {
-                "id": f"synthetic-{seed}-{next(numbers)}",
-                "patient": f"synthetic-{seed}-p{patient}",
-                "time": time.isoformat(timespec="minutes"),
-                "text": page.text,
-                "codes": [condition.code for condition in current + history],
-                "evidence": page.evidence,
-            }
+            yield page.note(f"synthetic-{seed}-p{patient}", time, current + history)
             time += timedelta(days=rng.randint(20, 120))
+
+
+def _terse_notes(seed: int, conditions: list[Condition]) -> Iterator[dict[str, Any]]:
+    """Statements, lists and shorthand, as people type them. Each is of a patient seen once."""
+    rng = random.Random(f"terse {seed}")
+    for patient in itertools.count(1):
+        drawn: list[Condition] = []
+        while not drawn:
+            history = _draw(rng, [c for c in conditions if not c.complaint], [])
+            drawn = _draw(rng, [c for c in conditions if c.complaint], history) + history
+        page = _Page(rng)
+        rng.choices([_write_statements, _write_list], [3, 1])[0](page, drawn)
+        for templates, chance in ((_ABSENT, 0.35), (_RELATIVES, 0.15)):
+            if rng.random() < chance:
+                absent = page.some(_absent(conditions, drawn), 1, 2)
+                page.names(rng.choice(templates), absent, " or ", coded=False)
+        page.text += f"\n\n(SYNTHETIC {seed}-{patient})"
+        time = datetime(2019, 1, 1, 10) + timedelta(days=rng.randrange(365))
+        yield page.note(f"synthetic-{seed}-t{patient}", time, drawn)
+
+
+def _absent(conditions: list[Condition], present: list[Condition]) -> list[Condition]:
+    """The conditions that share no name with a present one, and so can be denied."""
+    names = {name for condition in present for name in condition.names}
+    return [condition for condition in conditions if names.isdisjoint(condition.names)]
 
 
 def _draw(rng: random.Random, pool: list[Condition], known: list[Condition]) -> list[Condition]:
@@ -127,9 +161,8 @@ def _draw(rng: random.Random, pool: list[Condition], known: list[Condition]) -> 
 class _Page:
     """A note as it is written, with the places where it names the patient's own diagnoses."""
 
-    def __init__(self, rng: random.Random) -> None:
-        self.rng = rng
-        self.text = "DISCHARGE SUMMARY (SYNTHETIC)"
+    def __init__(self, rng: random.Random, title: str = "") -> None:
+        self.rng, self.text = rng, title
         self.evidence: list[dict[str, Any]] = []
 
     def section(self, title: str) -> None:
@@ -137,20 +170,58 @@ class _Page:
 
     def say(self, *sentences: str) -> None:
         for sentence in sentences:
-            self.text += (
-                sentence if self.text.endswith("\n") or "\n" in sentence else f" {sentence}"
-            )
+            opens_line = self.text[-1:] in "\n" or "\n" in sentence
+            self.text += sentence if opens_line else f" {sentence}"
 
     def name(self, template: str, condition: Condition, *, coded: bool = True) -> None:
-        weights = [1 / rank for rank in range(1, len(condition.names) + 1)]
-        name = self.rng.choices(condition.names, weights)[0]
-        self.say(template.format(name))
-        if coded:
-            end = len(self.text) - len(template.partition("{}")[2])
-            self.evidence.append({"code": condition.code, "start": end - len(name), "end": end})
+        self.names(template, [condition], "", coded=coded)
+
+    def names(
+        self, template: str, conditions: list[Condition], last_link: str, *, coded: bool = True
+    ) -> None:
+        """Fills the template with a list, which has commas and then `last_link` between names."""
+        before, after = template.split("{}")
+        self.say(before)
+        for left, condition in zip(range(len(conditions) - 1, -1, -1), conditions, strict=True):
+            weights = [1 / rank for rank in range(1, len(condition.names) + 1)]
+            name, start = self.rng.choices(condition.names, weights)[0], len(self.text)
+            opens = not before and condition is conditions[0]
+            self.text += name[0].upper() + name[1:] if opens else name
+            if coded:
+                self.evidence.append(
+                    {"code": condition.code, "start": start, "end": len(self.text)}
+                )
+            self.text += {0: after, 1: last_link}.get(left, ", ")
+
+    def note(self, patient: str, time: datetime, conditions: list[Condition]) -> dict[str, Any]:
+        return {
+            "patient": patient,
+            "time": time.isoformat(timespec="minutes"),
+            "text": self.text,
+            "codes": [condition.code for condition in conditions],
+            "evidence": self.evidence,
+        }
 
     def some(self, items: list[Any], low: int, high: int) -> list[Any]:
         return self.rng.sample(items, min(len(items), self.rng.randint(low, high)))
+
+
+def _write_statements(page: _Page, conditions: list[Condition]) -> None:
+    rng = page.rng
+    if rng.random() < 0.4:
+        page.say(f"{rng.randint(40, 89)}{rng.choice([' yo M', ' y/o F', 'M', 'F'])}.")
+    now = [condition for condition in conditions if condition.complaint]
+    known = [condition for condition in conditions if not condition.complaint]
+    for templates, named in ((_NOW, now), (_KNOWN, rng.sample(known, len(known)))):
+        if named:
+            page.names(rng.choice(templates), named, rng.choice([" and ", ", "]))
+
+
+def _write_list(page: _Page, conditions: list[Condition]) -> None:
+    page.text += page.rng.choice(_LIST_TITLES)
+    bullet = page.rng.choice(["{}. ", "- ", "# ", ""])
+    for number, condition in enumerate(conditions, 1):
+        page.name(f"{bullet.format(number)}{{}}\n", condition)
 
 
 def _write_summary(
@@ -161,8 +232,7 @@ def _write_summary(
     conditions: list[Condition],
 ) -> None:
     rng = page.rng
-    names = {name for condition in history + current for name in condition.names}
-    absent = [condition for condition in conditions if names.isdisjoint(condition.names)]
+    absent = _absent(conditions, history + current)
     absent_chronic = [condition for condition in absent if not condition.complaint]
     complaint = rng.choice(rng.choice(current).complaint)
 

@@ -31,6 +31,14 @@ def test_every_note_says_that_it_is_synthetic_and_has_a_summarys_length():
     assert 200 <= statistics.median(len(note["text"].split()) for note in NOTES) <= 300
 
 
+def test_terse_notes_have_statements_lists_and_shorthand_and_name_all_their_codes():
+    terse = [note for note in NOTES if len(note["text"].split()) < 60]
+    assert len(terse) == len({note["text"] for note in terse}) == len(NOTES) // 4
+    for pattern in (r"History of [\w ]+ and \w", r"(?m)^2\. \w", "h/o HTN", "p/w"):
+        assert any(re.search(pattern, note["text"]) for note in terse)
+    assert all({span["code"] for span in n["evidence"]} == set(n["codes"]) for n in terse)
+
+
 def test_patients_return():
     assert len({note["patient"] for note in NOTES}) < 0.9 * len(NOTES)
 
@@ -39,11 +47,16 @@ def test_evidence_points_at_the_name_of_a_code_that_the_note_has():
     spans = [(note, span) for note in NOTES for span in note["evidence"]]
     assert all(span["code"] in note["codes"] for note, span in spans)
     written = {n["text"][s["start"] : s["end"]] for n, s in spans if s["code"] == "427.31"}
-    assert written == {"atrial fibrillation", "afib", "AF", "a-fib"}
+    assert {name.lower() for name in written} == {"atrial fibrillation", "afib", "af", "a-fib"}
 
 
 @pytest.mark.parametrize(
-    ("pattern", "code"), [("no evidence of pneumonia", "486"), ("Mother had gout", "274.9")]
+    ("pattern", "code"),
+    [
+        ("no evidence of pneumonia", "486"),
+        ("Mother had gout", "274.9"),
+        ("(No|Denies) gout", "274.9"),
+    ],
 )
 def test_negated_and_family_findings_are_written_but_not_coded(pattern, code):
     mentions = [note for note in NOTES if re.search(pattern, note["text"])]
