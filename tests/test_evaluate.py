@@ -9,6 +9,7 @@ from icdcode import InputError, evaluate
 from icdcode.config import cli
 from icdcode.corpus.demo import generate
 from icdcode.reports.figures_output import FiguresOutput
+from icdcode.reports.headline import cautions, headline
 
 
 @pytest.fixture
@@ -121,3 +122,16 @@ for call in (evaluate, icdcode.evaluate, icdcode.compare):
     python = [sys.executable, "-W", "error"]
     assert subprocess.check_output([*python, "-c", program], text=True).count("Give --") == 3
     assert b"--predictions" in subprocess.check_output([*python, "-m", "icdcode.compare", "-h"])
+
+
+def test_without_a_run_the_built_in_model_is_scored_over_all_codes():
+    notes = [
+        {"id": "a", "text": "Assessment: Essential hypertension.", "codes": ["I10"]},
+        {"id": "b", "text": "Assessment: Essential hypertension, stable.", "codes": ["I10", "Z66"]},
+    ]
+    found = icdcode.evaluate(notes=notes)
+    figures = found["all"]
+    assert (figures["precision"], figures["recall"]) == pytest.approx((1, 2 / 3))
+    assert figures["note_f1"] == figures["all_codes"]["note_f1"] == pytest.approx((1 + 2 / 3) / 2)
+    assert headline(found).startswith("The built-in model on 2 given examples")
+    assert not cautions(found)

@@ -45,7 +45,8 @@ def evaluate_run(source: Source, use: ModelChoice, scope: Scope | None = None) -
         predictions = coder.stream(map(notes.corpus.admission, marked), top_k=0)
         claims = (claims_of(prediction["codes"]) for prediction in predictions)
         _add_evidence(figures, notes, zip(marked, claims, strict=True), run.trained_labels)
-    about = {"checks": list(coder.rules.checks), "code_set": run.info.code_set}
+    about: dict[str, Any] = {"checks": list(coder.rules.checks), "code_set": run.info.code_set}
+    about["built_in"] = not use.run_dir
     return _report(run.info.model, coder.run.threshold, notes, figures) | about
 
 

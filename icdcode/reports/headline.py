@@ -28,6 +28,7 @@ FIGURES = {
     ),
     "micro_f1_at_half": ("Micro-F1 at 0.5", "With the threshold at 0.5 and no coding checks."),
     "caml_macro_f1": ("Macro-F1 as in CAML", "The F1 of mean precision and mean recall, at 0.5."),
+    "edin_micro_f1": ("Micro-F1 as in Edin et al.", "Over the codes that these examples have."),
     "evidence_f1": ("Evidence F1", "F1 when a code must also point at the right words."),
 }
 NAMES = {key: name for key, (name, _) in FIGURES.items()}
@@ -46,7 +47,8 @@ def reported_split(metrics: dict[str, Any]) -> str:
 
 def title(metrics: dict[str, Any]) -> str:
     split, threshold = reported_split(metrics), metrics["threshold"]
-    scored = f"{metrics['model']} on {metrics[split]['examples']:,} {SPLITS[split]} examples"
+    model = "The built-in model" if metrics.get("built_in") else metrics["model"]
+    scored = f"{model} on {metrics[split]['examples']:,} {SPLITS[split]} examples"
     return scored if threshold is None else f"{scored}, at threshold {threshold:.3g}"
 
 
@@ -94,6 +96,8 @@ def table(metrics: dict[str, Any]) -> list[list[str]]:
     columns = {f"{trained:,} trained labels": figures} if trained else {}
     if not trained or any(figures[x] != everything[x] for x in ("gold_codes", "precision")):
         columns["All gold codes"] = everything
+    for heading, column in columns.items():
+        columns[heading] = column | {"edin_micro_f1": (column.get("edin") or {}).get("micro_f1")}
     return [["", *columns]] + [
         [shown, *(_cell(column, name) for column in columns.values())]
         for name, shown in NAMES.items()
@@ -104,7 +108,7 @@ def table(metrics: dict[str, Any]) -> list[list[str]]:
 def headline(metrics: dict[str, Any]) -> str:
     """The main figures with their 95% intervals, and any caution, as lines for a terminal."""
     wanted = {"", *(NAMES[name] for name in _ON_TERMINAL)}
-    rows = [row for row in table(metrics) if row[0] in wanted]
+    rows = [row for row in table(metrics) if row[0] in wanted and set(row[1:]) != {"-"}]
     return "\n".join([f"{title(metrics)}:", *aligned(rows), *cautions(metrics)])
 
 

@@ -16,6 +16,7 @@ from icdcode.corpus.record import SPLITS
 from icdcode.corpus.selection import Selection, patient_groups, select, targets_of
 from icdcode.corpus.source import Task
 from icdcode.corpus.splits import DEV, TEST, TRAIN
+from icdcode.inference.builtin import resolved
 from icdcode.inference.run_folder import SCORES, RunInfo, read_run
 from icdcode.metrics.scored import Scored
 from icdcode.records.digest import corpus_digest
@@ -35,7 +36,7 @@ class Run(NamedTuple):
 
     @classmethod
     def chosen(cls, use: ModelChoice) -> "Run":
-        return cls.open(use.run_dir)
+        return cls.open(resolved(use).run_dir)
 
     @property
     def trained_labels(self) -> list[Label]:

@@ -1,6 +1,7 @@
 """A run's per_code.csv and its one-file HTML report. Neither holds any word of a note."""
 
 import csv
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,7 @@ from icdcode.codes.label import Label
 from icdcode.metrics.figures import per_code, reliability
 from icdcode.metrics.scored import Scored
 from icdcode.metrics.thresholds import precision_curve
-from icdcode.reports import charts
-from icdcode.reports import headline as summary
+from icdcode.reports import charts, headline
 from icdcode.reports.cells import safe_cell
 from icdcode.reports.charts import Axis, Chart, Series
 from icdcode.storage import private
@@ -19,6 +19,7 @@ COLUMNS = (
     *("code", "system", "description", "trained", "training_examples"),
     *("gold", "assigned", "correct", "precision", "recall", "f1", "auroc"),
 )
+_MOST_WEAKEST = 10
 
 
 def write_results(
@@ -36,13 +37,16 @@ def write_results(
         column = row["column"]
         row["training_examples"] = int(train_counts[column]) if column < len(train_counts) else 0
     _write_csv(run_dir / "per_code.csv", rows)
-    split = summary.reported_split(metrics)
+    split = headline.reported_split(metrics)
     page = charts.render(
         "report.html",
-        title=summary.title(metrics),
-        cautions=summary.cautions(metrics),
-        table=summary.table(metrics),
+        title=headline.title(metrics),
+        cautions=headline.cautions(metrics),
+        table=headline.table(metrics),
+        meanings=dict(headline.FIGURES.values()),
+        weakest=weakest(rows),
         figures=metrics[split],
+        checks=metrics.get("checks", []),
         settings=metrics["settings"],
         charts=[
             *_learning_curves(metrics["history"]),
@@ -53,6 +57,22 @@ def write_results(
         rows=rows,
     )
     private.write_text(run_dir / "report.html", page)
+
+
+def weakest(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The codes that are most surely weak, lowest F1 first.
+
+    They are chosen by the highest share of right decisions that their counts allow (Wilson's
+    bound), or codes that were missed once would crowd out those that are missed every day.
+    """
+
+    def at_best(row: dict[str, Any]) -> float:
+        right, total, z = row["correct"], row["gold"] + row["assigned"] - row["correct"], 1.96
+        spread = z * math.sqrt(right * (total - right) / total + z**2 / 4)
+        return float((right + z**2 / 2 + spread) / (total + z**2))
+
+    mistaken = [row for row in rows if row["gold"] + row["assigned"] > 2 * row["correct"]]
+    return sorted(sorted(mistaken, key=at_best)[:_MOST_WEAKEST], key=lambda row: row["f1"] or 0)
 
 
 def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:

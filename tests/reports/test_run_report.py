@@ -9,7 +9,7 @@ from icdcode.codes.label import Label
 from icdcode.metrics.figures import measure
 from icdcode.metrics.scored import Scored
 from icdcode.reports.headline import headline
-from icdcode.reports.run_report import write_results
+from icdcode.reports.run_report import weakest, write_results
 
 SCORED = Scored(
     np.array([[0.9, 0.2], [0.6, 0.8], [0.1, 0.3]]),
@@ -87,3 +87,17 @@ def test_a_caution_shows_on_the_terminal_and_in_the_report_only_when_due(
 def test_the_headline_sets_all_gold_codes_beside_the_trained_labels():
     micro_f1 = next(line for line in headline(TESTED).splitlines() if "Micro-F1" in line)
     assert micro_f1.index("0.800") < micro_f1.index("0.667 (")
+
+
+def test_the_report_opens_with_the_weakest_codes_and_explains_its_figures(tmp_path):
+    page = write(tmp_path)
+    opening = page[page.index("<h2") : page.index("<h2>Figures")]
+    assert "Weakest codes" in opening and "=1+1" in opening and "&lt;script" not in opening
+    assert "The share of assigned codes that are right." in page
+
+
+def test_a_code_that_is_often_wrong_is_not_crowded_out_by_codes_missed_once():
+    once = {"gold": 1, "assigned": 0, "correct": 0, "f1": 0.0}
+    often = {"gold": 40, "assigned": 40, "correct": 20, "f1": 0.5}
+    right = {"gold": 1, "assigned": 1, "correct": 1, "f1": 1.0}
+    assert weakest([right, *[once] * 30, often]) == [*[once] * 9, often]
