@@ -124,7 +124,7 @@ for call in (evaluate, icdcode.evaluate, icdcode.compare):
     assert b"--predictions" in subprocess.check_output([*python, "-m", "icdcode.compare", "-h"])
 
 
-def test_without_a_run_the_built_in_model_is_scored_over_all_codes():
+def test_without_a_run_the_built_in_model_is_scored_over_all_codes(builtin):
     notes = [
         {"id": "a", "text": "Assessment: Essential hypertension.", "codes": ["I10"]},
         {"id": "b", "text": "Assessment: Essential hypertension, stable.", "codes": ["I10", "Z66"]},

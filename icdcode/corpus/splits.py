@@ -52,8 +52,8 @@ def stable_split(
     line = np.argsort(places)
     line = line[~np.isin(line, dominant)]
 
-    test = _near_share(np.sum(places[line] < test_share), test_share, len(line))
-    dev = _near_share(np.sum(places[line] >= 1 - dev_share), dev_share, len(line))
+    test = _near_share(int(np.sum(places[line] < test_share)), test_share, len(line))
+    dev = _near_share(int(np.sum(places[line] >= 1 - dev_share)), dev_share, len(line))
     train = 0 if len(dominant) else _near_share(0, 1 - dev_share - test_share, len(line))
     while test + dev + train > len(line):
         test, dev = (test - 1, dev) if test > dev else (test, dev - 1)

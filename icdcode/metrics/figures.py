@@ -26,22 +26,22 @@ def measure(
     is a fixed set of labels, such as the top 50, so that other gold codes are no part of it.
     """
     everything = _over_labels(scored, threshold, intervals)
-    chosen = scored.chosen()
+    trained = scored.trained_only()
     beyond = (
-        scored.gold.nnz > chosen.gold.nnz
+        scored.gold.nnz > trained.gold.nnz
         or scored.untrained.nnz
         or scored.assigned(threshold)[:, scored.trained :].nnz
     )
     figures = (
-        _over_labels(chosen, threshold, intervals) if scored.trained and beyond else everything
+        _over_labels(trained, threshold, intervals) if scored.trained and beyond else everything
     )
-    micro_auroc, average_precision = micro_ranking(chosen)
-    aurocs = [auroc for auroc in label_aurocs(chosen) if auroc is not None]
+    micro_auroc, average_precision = micro_ranking(trained)
+    aurocs = [auroc for auroc in label_aurocs(trained) if auroc is not None]
     return {
         "examples": scored.examples,
         "patients": int(scored.patients.max()) + 1,
         "labels": scored.trained,
-        "labels_left_out_of_macro": scored.trained - len(np.unique(chosen.gold.indices)),
+        "labels_left_out_of_macro": scored.trained - len(np.unique(trained.gold.indices)),
         "micro_auroc": micro_auroc,
         "macro_auroc": float(np.mean(aurocs)) if aurocs else None,
         "average_precision": average_precision,
@@ -54,7 +54,7 @@ def measure(
     }
 
 
-def quick(scored: Scored) -> dict[str, float]:
+def epoch_figures(scored: Scored) -> dict[str, float]:
     """What each epoch reports. `loss` is cross-entropy, the mean over examples and labels."""
     threshold = choose_threshold(scored)
     by_label = _label_counts(scored, scored.reaching(threshold))
@@ -65,10 +65,13 @@ def quick(scored: Scored) -> dict[str, float]:
         "precision": float(ratio(correct, assigned)),
         "recall": float(ratio(correct, gold)),
         "threshold": threshold,
-        "loss": _cross_entropy(scored.chosen()),
+        "loss": _cross_entropy(scored.trained_only()),
         "average_precision": average_precision or 0.0,
         "micro_auroc": 0.5 if micro_auroc is None else micro_auroc,
     }
+
+
+quick = epoch_figures
 
 
 def per_code(

@@ -25,7 +25,7 @@ def at_least(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def micro_ranking(scored: Scored) -> tuple[float | None, float | None]:
     """AUROC and average precision over every pair of example and trained label."""
-    scored = scored.chosen()
+    scored = scored.trained_only()
     gold = np.sort(scored.gold_scores())
     if not len(gold):
         return None, None

@@ -54,9 +54,11 @@ class Scored:
         """The number of labels that the model can assign."""
         return self.trained + self.untrained.shape[1]
 
-    def chosen(self) -> "Scored":
+    def trained_only(self) -> "Scored":
         """The same examples, over the trained labels alone."""
         return self.columns(np.arange(self.trained))
+
+    chosen = trained_only
 
     def columns(self, kept: np.ndarray) -> "Scored":
         """The same examples, over the labels with these rising numbers."""

@@ -120,7 +120,7 @@ def _compare(systems: list[_System], runs: list[Run], facts: dict[str, Any]) -> 
     untrained = any(system.scored.untrained.nnz for system in systems)
     over_trained = same_labels and runs[0].info.trained and (runs[0].closed or not untrained)
     first, *others = (
-        Tally(scored.chosen() if over_trained else scored, threshold)
+        Tally(scored.trained_only() if over_trained else scored, threshold)
         for _, scored, threshold in systems
     )
     pairs = [paired(first, other) for other in others]

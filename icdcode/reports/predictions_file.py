@@ -63,7 +63,7 @@ def read_predictions(
     every = _matrix([scores.get(index, nothing) for index in notes.indices], len(columns))
     count = len(trained)
     scored = Scored(every[:, :count].toarray(), every[:, count:], gold, notes.patients)
-    rows = (np.int32([columns[x] for x in claims.get(index, ())]) for index in notes.indices)
+    rows = (np.array([columns[x] for x in claims.get(i, ())], np.int32) for i in notes.indices)
     assigned = _matrix([(row, np.ones(row.size, np.int8)) for row in rows], gold.shape[1])
     changes = assigned - scored.reaching(threshold or USUAL_THRESHOLD).astype(np.int8)
     return FilePredictions(scored.checked(changes), claims, missing)

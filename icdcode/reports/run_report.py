@@ -50,7 +50,7 @@ def write_results(
         settings=metrics["settings"],
         charts=[
             *_learning_curves(metrics["history"]),
-            _precision_and_recall(scored.chosen(), metrics[split], threshold),
+            _precision_and_recall(scored.trained_only(), metrics[split], threshold),
             _f1_by_frequency(rows),
             _calibration(scored),
         ],

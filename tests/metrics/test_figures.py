@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn import metrics as sk
 
 from icdcode.codes.label import Label
-from icdcode.metrics.figures import measure, per_code, quick
+from icdcode.metrics.figures import epoch_figures, measure, per_code
 from icdcode.metrics.scored import Scored
 from icdcode.storage.errors import InputError
 
@@ -92,7 +92,7 @@ def test_notes_without_any_gold_code_give_no_nan():
     scored = scored_from(np.zeros((3, 2)), np.zeros((3, 2)))
     found = measure(scored, 0.5)
     assert (found["micro_f1"], found["micro_auroc"], found["macro_auroc"]) == (0, None, None)
-    json.dumps([found, quick(scored)], allow_nan=False)
+    json.dumps([found, epoch_figures(scored)], allow_nan=False)
 
 
 def test_repeating_a_patients_notes_does_not_narrow_the_interval():
@@ -114,9 +114,9 @@ def test_the_interval_holds_macro_f1_even_when_most_labels_are_rare():
     assert low < found["macro_f1"] < high
 
 
-def test_quick_figures_equal_scikit_learns():
+def test_an_epochs_figures_equal_scikit_learns():
     scores, gold = noisy()
-    found = quick(scored_from(scores, gold))
+    found = epoch_figures(scored_from(scores, gold))
     assert found["loss"] == pytest.approx(sk.log_loss(gold.ravel(), scores.ravel()), rel=1e-5)
     assigned = scores >= found["threshold"]
     assert found["micro_f1"] == pytest.approx(sk.f1_score(gold, assigned, average="micro"))
@@ -209,5 +209,8 @@ def test_a_model_with_no_trained_label_is_measured_over_all_codes():
     for name in ("micro_f1", "note_f1", "map", "r_precision", "calibration_error"):
         assert found[name] == found["all_codes"][name] == pytest.approx(trained[name])
     assert (found["labels"], found["micro_auroc"]) == (0, None)
-    assert quick(untrained)["threshold"] == quick(scored_from(scores, gold))["threshold"]
-    json.dumps([found, quick(untrained)], allow_nan=False)
+    assert (
+        epoch_figures(untrained)["threshold"]
+        == epoch_figures(scored_from(scores, gold))["threshold"]
+    )
+    json.dumps([found, epoch_figures(untrained)], allow_nan=False)
