@@ -23,7 +23,7 @@ _DENIED, _UNCERTAIN, _HISTORICAL, _FAMILY, _HYPOTHETICAL = map(bit, range(1, len
 _LISTS_OF_DIAGNOSES = ("past_history", "admission_diagnoses", "principal_diagnosis", "diagnoses")
 _STATE_DIAGNOSES = (*_LISTS_OF_DIAGNOSES, "assessment", "plan")
 _LONGEST_ITEM = 3  # Words, in a list of tests.
-_LISTS_OF_FINDINGS = ("review_of_systems", "examination")
+_LISTS_OF_FINDINGS = ("review_of_systems", "examination", "results")
 
 # Where scopes overlap, the first of these wins.
 _PRECEDENCE = (names.HYPOTHETICAL, names.DENIED, names.FAMILY, names.UNCERTAIN, names.HISTORICAL)
@@ -145,14 +145,15 @@ def _forward(
     affirms |= previous(has(marks, names.DASH) & (opens == 0))
     wide_barrier = when(starts_sentence, STATUS_BITS) | ends | when(affirms, _DENIED)
 
-    # A cue reaches past a colon of its own, and past its comma in "In 2012, he had a stroke".
+    # A cue that opens a sentence reaches past its comma in "In 2012, he had a stroke".
     opened_sentence = latest(cues.first | starts_sentence, when(starts_sentence, near)) & near
-    leads_on = has(marks, names.COLON | names.DASH) & (near > 0)
-    leads_on |= has(opened_sentence, _HISTORICAL)
+    leads_on = has(opened_sentence, _HISTORICAL)
     near_barrier = when((starts_clause & ~previous(leads_on)) | signs.any_before, STATUS_BITS)
     ends_near = has(kinds, phrases.ENDS_NEAR) | previous(whole)
     near_barrier |= when(ends_near, STATUS_BITS)
-    near_barrier |= when(has(kinds, phrases.ENDS_NEAR_FORWARDS), STATUS_BITS & ~fresh)
+    # What an operation was for is as past as the operation: "s/p colectomy for diverticulitis".
+    ended = STATUS_BITS & ~_HISTORICAL & ~fresh
+    near_barrier |= when(has(kinds, phrases.ENDS_NEAR_FORWARDS), ended)
     near_barrier |= when(has(kinds, phrases.AND), _DENIED | _UNCERTAIN | _HYPOTHETICAL)
 
     # A denial is near in a list of diagnoses, and wide in a list of findings. Elsewhere a near
@@ -165,6 +166,7 @@ def _forward(
     another_cue = when(cues.first & (opens > 0) & ~alternative, STATUS_BITS)
     listed = carry(when(alternative, STATUS_BITS), following(wide_barrier | another_cue), -1)
     wide |= may_widen & listed & (_DENIED | _UNCERTAIN)
+    wide |= when(has(marks, names.COLON | names.DASH), near)  # "Negative: fever, chills"
     near |= when(signs.minus_before, _DENIED) | when(has(marks, names.QUERIED), _UNCERTAIN)
 
     after_opening = previous(has(marks, names.OPENING)) & ~starts_sentence
@@ -191,8 +193,9 @@ def _backward(
 ) -> tf.Tensor:
     """The statuses that reach each token from a cue after it. Barriers stand after a token."""
     ends_sentence = (breaks == 2) | has(marks, names.SEMICOLON)
-    asked = has(marks, names.COLON | names.QUESTION | names.DASH) & ~last
     label = has(marks, names.COLON | names.DASH | names.OPENING)
+    asked = ((label & ~has(marks, names.STOP)) | has(marks, names.QUESTION)) & ~last
+    asked &= (breaks < 2) | has(marks, names.COLON | names.QUESTION)
     wide_barrier = when(ends_sentence | label, STATUS_BITS) | cues.that(phrases.ENDS)
     wide_barrier |= when(_ends_a_statement(kinds, breaks), _DENIED)
     near_barrier = when((breaks > 0) | has(kinds, phrases.ENDS_NEAR), STATUS_BITS)

@@ -29,6 +29,8 @@ DENIALS = [
     "{Nonsmoker:denied} with {asthma}. Non-{smoker:denied} admitted for {gout} or {cellulitis}.",
     "Exam: abdomen nontender, {hernia} at the navel.",
     "{Embolism:denied} unlikely given {pneumonia}.",
+    "Never {smoker:denied}, {hypertension}. No acute distress, {cough} noted.",
+    "{Cancer} without evidence of {metastasis:denied}, {gout}.",
     "{Cellulitis} with negative {cultures:denied}.",
     "CT was negative for {embolism:denied} or {dissection:denied}.",
     "{Embolism:denied} was ruled out. {Sepsis:denied}, ruled out.",
@@ -72,6 +74,8 @@ FORMS = [
     "(+) {cough} (-) {fever:denied} (+) {rash}",
     "ROS: (-) {fever:denied}, (+) {cough}, -{chills:denied}",
     "Problems: -{gout} -{asthma}",
+    "Negative: {fever:denied}, {chills:denied}. Positive: {cough}",
+    "{Diabetes:denied} (no), {stroke:family} (father), {gout} (left foot)",
     "Tobacco: former\n{Alcohol:denied}: never",
 ]
 LISTS = [
@@ -107,6 +111,7 @@ HISTORICAL = [
     "Had {pneumonia:historical} as a child. {Appendectomy:historical} in 2012 and {gout}.",
     "In 2012, he had a {stroke:historical}.",
     "Ex-{smoker:historical} with {COPD}. The history suggests {migraine:uncertain}.",
+    "S/p colectomy for {diverticulitis:historical}, here for {cough}.",
     "{Diabetes} since 2012. {Pain} began two years ago.",
     "A 45-year-old {diabetic} with an old {infarct:historical}.",
     "{Pneumonia} diagnosed January 9, 2027.",
@@ -118,6 +123,7 @@ FAMILY = [
     "Mother has {diabetes:family}, but the patient has {asthma}.",
     "Mother reports {fever}. Mom has noticed a {rash}. Per wife, {confusion} is worse.",
     "Brought by his father for {cough}. Lives with her daughter and has {dementia}.",
+    "Father: deceased, {stroke:family}. Mother - {gout:family}. {Fever}: mom says 102.",
     "Mother of two with {asthma}.",
     "Family history of {cancer:family} and a personal history of {polyps:historical}.",
     "Family history:\n{Diabetes:family}\nNo {cancer:denied}\n\nAssessment:\n{Gout}",
