@@ -60,7 +60,7 @@ class Advice(TypedDict):
     model: str
     codes: dict[str, Any]
     principal: str | None
-    unsupported: list[str]
+    unsupported: dict[str, Any]  # Each with its `reason` and the `evidence` for that.
     certainty: float
 
 
@@ -95,7 +95,7 @@ class Case:
 
     def flags(self) -> dict[str, str]:
         """The codes that need a second look, each with its reason."""
-        unsupported = self.advice["unsupported"] if self.advice else []
+        unsupported = self.advice["unsupported"] if self.advice else {}
         flags = {key: "unsupported" for key in unsupported if self.verdict(key) == "undecided"}
         for key in self.with_verdict("accepted"):
             if self.review["codes"][key]["lost"]:

@@ -3,10 +3,11 @@
 import logging
 import math
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from icdcode.codes.label import Label, category
 from icdcode.inference.results import Code, Prediction
+from icdcode.reports.predictions.audit import Auditor, Finding
 from icdcode.review import rows, worklist
 from icdcode.review.case import Advice, Case, key_of, label_of
 from icdcode.review.database import Database
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from icdcode.inference.coder import Coder
 
 LISTED = 15  # Best codes kept for an admission, beside every assigned one.
-_LEAST_PROBABILITY = 0.02  # Below it, a code with no evidence is not worth a coder's glance.
+_LEAST_PROBABILITY = 0.015  # Below it, a code is not worth a coder's glance.
 _AT_ONCE = 8  # Admissions whose advice is saved in one transaction.
 
 
@@ -26,7 +27,8 @@ class Adviser:
 
     def __init__(self, coder: "Coder", model: str, database: Database, lanes: Lanes) -> None:
         self.coder, self.model, self.database, self.lanes = coder, model, database, lanes
-        self.known = frozenset(coder.run.labels)
+        self.known = dict(zip(coder.run.labels, coder.run.descriptions, strict=True))
+        self._auditor = Auditor(coder, self.known, ordered=False)
         self._work = threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._read_ahead, name="adviser", daemon=True)
@@ -56,30 +58,29 @@ class Adviser:
 
     def _advise(self, cases: list[Case], predict: Predict) -> list[Case]:
         predictions = predict([case.admission for case in cases], LISTED)
+        recorded = [[self.label_for(key) for key in case.recorded] for case in cases]
+        admissions = [case.admission for case in cases]
+        audits = self._auditor.audit(list(zip(admissions, predictions, recorded, strict=True)))
         advised = []
         with self.database.writing() as sql:
-            for read, prediction in zip(cases, predictions, strict=True):
+            for read, prediction, audit in zip(cases, predictions, audits, strict=True):
                 case = rows.load(sql, read.number)  # Coders have gone on working meanwhile.
                 if case.edition == read.edition and not (case.review["done"] and case.advice):
-                    case.advice = self._advice(case, prediction)
+                    case.advice = self._advice(case, prediction, audit)
                     rows.save_advice(sql, case)
                 advised.append(case)
         return advised
 
-    def _advice(self, case: Case, prediction: Prediction) -> Advice:
+    def _advice(self, case: Case, prediction: Prediction, audit: list[Finding]) -> Advice:
         codes = {key_of(Label(code["system"], code["code"])): code for code in prediction["codes"]}
-        supported = {label_of(key) for key, code in codes.items() if _is_supported(code)}
+        doubts = _doubts(codes, audit)
         checked = {key: self.label_for(key) for key in case.recorded}
         principal = prediction["principal"]
         return Advice(
             model=self.model,
             codes={key: code for key, code in codes.items() if key in checked or _is_shown(code)},
             principal=next((key for key in codes if codes[key]["code"] == principal), None),
-            unsupported=[
-                key
-                for key, label in checked.items()
-                if label in self.known and label not in supported
-            ],
+            unsupported={key: doubts[label] for key, label in checked.items() if label in doubts},
             certainty=_certainty(prediction["codes"]),
         )
 
@@ -103,13 +104,22 @@ class Adviser:
                         break
 
 
-def _is_supported(code: Code) -> bool:
-    statuses = {span["status"] for span in code["evidence"]}
-    return code["assigned"] and statuses != {"denied"}
+def _doubts(codes: dict[str, Code], audit: list[Finding]) -> dict[Label, Any]:
+    """Why each code lacks support. With its checks off, a model may assign a denied code too."""
+    doubts: dict[Label, Any] = {
+        label_of(key): {"reason": "denied", "evidence": code["evidence"]}
+        for key, code in codes.items()
+        if code["assigned"] and {span["status"] for span in code["evidence"]} == {"denied"}
+    }
+    for finding in audit:
+        if finding["reason"] and finding["in_model"]:
+            label = Label(finding["system"], finding["code"])
+            doubts[label] = {"reason": finding["reason"], "evidence": finding["evidence"]}
+    return doubts
 
 
 def _is_shown(code: Code) -> bool:
-    said = code["assigned"] or code["withheld"] or code["evidence"]
+    said = code["assigned"] or code["withheld"]
     return bool(said) or code["probability"] >= _LEAST_PROBABILITY
 
 
@@ -117,4 +127,5 @@ def _certainty(codes: list[Code]) -> float:
     """The chance, by the model's own probabilities, that it has every listed code right."""
     if not any(code["assigned"] for code in codes):
         return 0.0
-    return math.prod(c["probability"] if c["assigned"] else 1 - c["probability"] for c in codes)
+    own = [code for code in codes if not (code["withheld"] or code["added"])]  # Not by a check.
+    return math.prod(c["probability"] if c["assigned"] else 1 - c["probability"] for c in own)

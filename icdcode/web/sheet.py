@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from icdcode.reports.predictions.audit import REASONS
 from icdcode.review.case import Case, key_of, label_of
 from icdcode.rules.checks import broken_rules
 from icdcode.web.adviser import Adviser
@@ -14,16 +15,18 @@ _UNLISTED: dict[str, Any] = {"probability": None, "assigned": False, "evidence":
 def sheet(case: Case, adviser: Adviser, search: CodeSearch, edition: int | None) -> dict[str, Any]:
     """The notes are left out if the page holds this `edition` of them already."""
     advised = case.advice["codes"] if case.advice else {}
+    doubts = case.advice["unsupported"] if case.advice else {}
     flags = case.flags()
     codes = [
         {
             **_UNLISTED,
+            **doubts.get(key, {}),
             **advised.get(key, {}),
             **search.found(label_of(key)),
             "key": key,
             "in_model": adviser.label_for(key) in adviser.known,
             "recorded": key in case.recorded,
-            "unsupported": bool(case.advice and key in case.advice["unsupported"]),
+            "unsupported": REASONS[doubts[key]["reason"]] if key in doubts else None,
             "flag": flags.get(key),
         }
         for key in _usual_order(case)

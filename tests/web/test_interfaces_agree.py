@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
 import pytest
 
 import icdcode
@@ -61,19 +60,3 @@ def test_one_typed_note_needs_no_file(coder, trained_run, monkeypatch, capfd):
     flags = [f"--run_dir={trained_run()}", f"--text={TEXTS[1]}"]
     predict.main(*cli.parse(flags, ModelChoice, predict.Listing, Destination, Source))
     assert_same([json.loads(capfd.readouterr().out)], coder.predict(TEXTS[1]))
-
-
-def test_the_server_starts_answers_and_logs_no_note(trained_run):
-    command = [sys.executable, "-m", "icdcode.serve", f"--run_dir={trained_run()}", "--port=0"]
-    command.append("--reviews=none")
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=Path(icdcode.__file__).parents[1], **pipes) as server:
-        try:
-            address = server.stdout.readline().split()[2]
-            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
-                answer = client.post("v1/predict?Zebedee", json={"notes": [{"text": "Zebedee"}]})
-        finally:
-            server.terminate()
-        assert "Zebedee" not in "".join(server.communicate())
-    assert address.startswith("http://127.0.0.1:")
-    assert len(answer.json()["predictions"][0]["codes"]) == 10

@@ -55,6 +55,9 @@ def test_no_decision_is_lost_from_an_excel_batch_to_next_months_model(
     with ExitStack() as stack:
         server, link = start(stack, march, reviews, 0)
         address = httpx.URL(link)
+        body = {"notes": [{"text": "Zebedee"}]}
+        answer = httpx.post(address.join("/v1/predict?Zebedee"), json=body, trust_env=False)
+        assert (address.host, len(answer.json()["predictions"][0]["codes"])) == ("127.0.0.1", 10)
         ana = visit(link)
         ana.locator("#files").set_input_files(tmp_path / "march.xlsx")
         expect(ana.locator("#intake")).to_contain_text("10 new admissions")
@@ -66,7 +69,8 @@ def test_no_decision_is_lost_from_an_excel_batch_to_next_months_model(
                 expect(page.locator("#tally")).to_contain_text("to decide")
             if turn == 1:  # The coders work on while the server is down.
                 server.kill()
-                assert note["text"][:30] not in "".join(server.communicate())
+                logged = "".join(server.communicate())
+                assert "Zebedee" not in logged and note["text"][:30] not in logged
             decided |= [decide(ana), decide(ben)]
             if turn == 1:
                 expect(ana.locator("#notices")).to_contain_text("cannot be reached")

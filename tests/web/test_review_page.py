@@ -97,7 +97,7 @@ def test_a_review_survives_export_reload_and_opening_its_batch_again(team, visit
 def test_a_recorded_code_that_the_note_denies_comes_first_and_needs_a_decision(team, visit):
     team.add({"id": MARKUP, "text": f"Asthma. No gout. {MARKUP}", "codes": ["J45.909", "M10.9"]})
     page = visit(team.link)
-    expect(page.locator(".code").first).to_contain_text("the note denies it")
+    expect(page.locator(".code").first).to_contain_text("Recorded, but the note denies this.")
     expect(page.locator(".code").first).to_contain_text("Withheld: The note denies M10.9.")
     expect(page.locator(".code .quotes").first).to_contain_text("goutdenied")
     expect(page.locator("#worklist .flagged")).to_contain_text(MARKUP)

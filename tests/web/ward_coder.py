@@ -27,6 +27,11 @@ class WardCoder(KeywordCoder):
             principal = codes[0]["code"] if codes[0]["assigned"] else None
             yield {"id": admission.id, "codes": codes, "principal": principal, "code_set": None}
 
+    def look_for(self, asked):
+        for admission, labels in asked:
+            codes = (self._code(label.code, admission.notes) for label in labels)
+            yield [(code["probability"], code["evidence"]) for code in codes]
+
     def _code(self, code, notes):
         hits = [
             (note, hit)
@@ -50,5 +55,5 @@ class WardCoder(KeywordCoder):
             "billable": True,
             "withheld": f"The note denies {code}." if said == {"denied"} else None,
             "added": None,
-            "check": None,
+            "check": "denied" if said == {"denied"} else None,
         }

@@ -13,11 +13,9 @@ const FLAGS = {
 };
 
 function reasons(row) {
-  const denied = row.evidence.some((span) => span.status === "denied");
-  const unsupported = denied ? "Recorded, but the note denies it." : "Recorded, but the model finds too little support in the note.";
   const line = (kind, text) => text && html("p", { class: `reason ${kind}` }, text);
   return [
-    line("alarm", FLAGS[row.flag] ?? (row.unsupported && unsupported)),
+    line("alarm", FLAGS[row.flag] ?? (row.unsupported && `Recorded, but ${row.unsupported}.`)),
     line("", row.recorded && !row.in_model && "Not checked: the model does not know this code."),
     line("", row.withheld && `Withheld: ${row.withheld}`),
     line("", row.added && `Added: ${row.added}`),
@@ -68,11 +66,11 @@ function codeRow(row, position, done) {
   const attributes = { class: `code ${row.verdict} ${row.group}`, "data-do": "choose", "data-key": row.key, "data-code": row.code, "aria-current": chosen };
   const decided = stamp(row);
   const badges = [
-    row.recorded && badge("recorded", "outlined"),
+    row.recorded && !row.unsupported && badge("recorded", "outlined"),
     row.billable === false && badge("not billable", "warning"),
     decided?.other && badge(decided.text, "outlined"),
   ];
-  const likely = row.probability !== null && [percent(row.probability), html("meter", { value: row.probability, "aria-hidden": true })];
+  const likely = row.probability !== null && !row.added && [percent(row.probability), html("meter", { value: row.probability, "aria-hidden": true })];
   return html(
     "li",
     { ...attributes, title: decided && `${decided.text}, ${decided.time}` },
@@ -93,7 +91,7 @@ function drawPreview() {
       { class: "code" },
       html("span", { class: "number" }, code.code),
       html("span", { class: "description" }, code.description),
-      html("span", { class: "probability" }, percent(code.probability)),
+      html("span", { class: "probability" }, !code.added && percent(code.probability)),
       html("div", { class: "why" }, html("p", { class: "reason" }, [...new Set(code.evidence.map(said))].join(" · "))),
     );
   const remark = state.preview ? "Nothing is stored until you save. Save to review these codes." : "Codes follow the text as you type.";
