@@ -8,9 +8,11 @@ import pytest
 
 import icdcode
 from icdcode import InputError
+from icdcode.codes.release import load_code_set
 from icdcode.config import cli
 from icdcode.config.settings import Hyperparameters
 from icdcode.corpus.demo import generate
+from icdcode.inference.run_folder import read_run
 
 HOST = """
 import gc, os, sys
@@ -66,3 +68,24 @@ def test_an_evaluator_of_a_cluster_writes_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("TF_CONFIG", json.dumps(cluster))
     assert icdcode.fit(notes="demo", run_dir=tmp_path / "run") == {}
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_keeps_the_code_set_that_it_was_trained_with(tmp_path):
+    (tmp_path / "2021").mkdir()
+    (tmp_path / "2021/tabular.xml").write_text(
+        "<ICD10CM.tabular><version>2021</version><chapter><section>"
+        "<diag><name>G35</name><desc>Sclerosis as titled then</desc></diag>"
+        "<diag><name>I10</name><desc>Hypertension</desc></diag>"
+        "</section></chapter></ICD10CM.tabular>"
+    )
+    pairs = [("Multiple sclerosis", "G35"), ("Hypertension", "I10")] * 15
+    notes = [{"text": f"{text} {n}.", "codes": [code]} for n, (text, code) in enumerate(pairs)]
+    flags = {"notes": notes, "model": "sparse_linear", "run_dir": tmp_path / "run"}
+    icdcode.fit(code_set=tmp_path / "2021", **flags)
+    run = read_run(tmp_path / "run")
+    assert run.code_set == "2021" and "Sclerosis as titled then" in run.descriptions
+    assert load_code_set(tmp_path / "run").date == "2021"
+    with pytest.raises(InputError, match="different --code_set"):
+        icdcode.fit(**flags)
+    icdcode.fit(overwrite=True, **flags)
+    assert load_code_set(tmp_path / "run") is None

@@ -19,10 +19,9 @@ from tqdm import tqdm
 from icdcode.storage.scratch import scratch_folder
 
 MOST_WEIGHTS = 8_000_000  # In all. Past its share of this, a label keeps its largest weights.
-# liblinear copies its features at up to 32 bytes an entry, so no fit is given more than these.
-MOST_ENTRIES = 12_000_000
+# A fit copies its features at about 50 bytes an entry. This many may be in one, and in all at once.
+MOST_ENTRIES, _ENTRIES_AT_ONCE = 28_000_000, 56_000_000
 _OTHERS_FOR_EACH, _FEWEST_OTHERS = 4, 500  # In a sample: notes without a label, for each with it.
-_MOST_PROCESSES = 6  # Each takes up to 0.7 GB.
 _TRIAL_LABELS = 50  # The penalty is chosen on this many.
 _CALIBRATION_SCORES = 2_000_000
 _PROCESSES_FROM = 200_000_000  # Features × labels. Fewer are fitted before a process has started.
@@ -73,7 +72,9 @@ def fit_each(estimator: Any, features: Any, targets: sparse.csc_array, most: int
     labels = targets.shape[1]
     blocks = [targets[:, at : at + _LABELS_A_TASK] for at in range(0, labels, _LABELS_A_TASK)]
     # Processes, since liblinear's threads would share one random generator.
-    jobs = min(cpu_count(), _MOST_PROCESSES) if features.size * labels >= _PROCESSES_FROM else 1
+    jobs = 1
+    if features.size * labels >= _PROCESSES_FROM:
+        jobs = min(cpu_count(), len(blocks), _ENTRIES_AT_ONCE // min(features.size, MOST_ENTRIES))
     with scratch_folder() as shared:  # The processes map one copy of the features from here.
         parallel = Parallel(jobs, return_as="generator", temp_folder=str(shared))
         tasks = parallel(delayed(_fit_block)(estimator, features, block, most) for block in blocks)
@@ -111,7 +112,8 @@ def _fit_on_a_sample(estimator: Any, features: sparse.csr_array, gold: np.ndarra
     room = max(4, len(gold) * MOST_ENTRIES // features.nnz)
     order = np.random.default_rng(0).permutation(len(gold))
     own, others = order[gold[order]], order[~gold[order]]
-    count = min(max(_OTHERS_FOR_EACH * len(own), _FEWEST_OTHERS), room // 4)
+    kept = min(len(own), room // 2)
+    count = min(max(_OTHERS_FOR_EACH * len(own), _FEWEST_OTHERS), (room - kept) // 2)
 
     def fit(*groups: tuple[np.ndarray, int]) -> None:
         taken = [(rows[:most], len(rows)) for rows, most in groups if len(rows)]
@@ -119,10 +121,10 @@ def _fit_on_a_sample(estimator: Any, features: sparse.csr_array, gold: np.ndarra
         weights = np.concatenate([np.full(len(part), whole / len(part)) for part, whole in taken])
         estimator.fit(features[rows], gold[rows], sample_weight=weights)
 
-    fit((own, room // 2), (others, count))
+    fit((own, kept), (others, count))
     scores = (features @ estimator.coef_[0].astype(features.dtype))[others]
     alike = np.isin(np.arange(len(others)), np.argsort(-scores, kind="stable")[:count])
-    fit((own, room // 2), (others[alike], count), (others[~alike], count))
+    fit((own, kept), (others[alike], count), (others[~alike], count))
 
 
 def _trial_labels(counts: np.ndarray) -> np.ndarray:

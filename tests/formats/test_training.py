@@ -34,6 +34,15 @@ def test_prepared_data_trains_a_model_and_is_left_as_it_was(stored):
     assert contents(stored / "data/thesis-d139effc16e1") == before
 
 
+def test_prepared_data_trains_the_default_model(stored):
+    summary = stored / "data/summary.json"
+    last = json.loads(summary.read_text()) | {"records": "clinical-d139effc16e1"}
+    summary.write_text(json.dumps(last))
+    same_command(stored, "new", "evidence_cnn", notes=None, top=None, epochs=1)
+    (prediction,) = icdcode.load(stored / "new").predict("Known atrial fibrillation.")
+    assert prediction["codes"][0]["code"] == "427.31"
+
+
 def test_a_finished_run_answers_its_own_command_and_refuses_another(stored):
     before = contents(stored / "attention_cnn")
     then = json.loads((stored / "attention_cnn/metrics.json").read_text())
