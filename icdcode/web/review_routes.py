@@ -64,7 +64,7 @@ def coding_routes(adviser: Adviser, search: CodeSearch) -> APIRouter:
         if body.open in numbers:
             at = numbers.index(body.open)
             numbers = numbers[at + 1 :] + numbers[:at]
-        return json_answer({"number": seats.take_first(body.coder, numbers)})
+        return json_answer({"number": seats.take_first(body.coder, numbers, body.open)})
 
     @routes.get("/admissions/{number}")
     def open_admission(number: Number, edition: int | None = None) -> Response:

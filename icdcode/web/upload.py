@@ -33,7 +33,7 @@ FIELDS = {
 }
 _WORDING = {name: f"“{field}”" for name, field in FIELDS.items()}
 _WORDING |= {"notes": "this page", "codes": "“Table of codes”"}
-_FLAG = re.compile(r"(?<![\w-])--([a-z_]+)(?:=([\w,*-]+))?")
+_FLAG = re.compile(r"(?<![\w-])--([a-z_]+)(?:=([\w*-]+(?:,[\w*-]+)*))?")
 
 
 class File(BaseModel):
@@ -77,7 +77,7 @@ def for_the_page(message: str, scratch: Path) -> str:
     A sentence about a flag that the page lacks is dropped.
     """
     folder = re.escape(f"{scratch}{os.sep}") + "(notes|codes)"
-    message = re.sub(folder, "The upload", re.sub(folder + re.escape(os.sep), "", message))
+    message = re.sub(folder, "the upload", re.sub(folder + re.escape(os.sep), "", message))
     kept = []
     for sentence in re.split(r"(?<=\.) (?=[A-Z])", message):
         if all(name in _WORDING for name, _ in _FLAG.findall(sentence)):

@@ -77,6 +77,7 @@ def test_no_decision_is_lost_from_an_excel_batch_to_next_months_model(
                 assert start(stack, march, reviews, address.port)[1] == link
             for page in (ana, ben):
                 expect(page.locator("#saving")).to_have_text("Saved")
+            for page in (ana, ben):
                 page.keyboard.press("n")
         assert len(decided) == 2 * EACH
 

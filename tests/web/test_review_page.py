@@ -306,3 +306,18 @@ def test_the_openapi_page_works_offline(serve, visit):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text("427.31")
+
+
+def test_decisions_that_could_not_be_sent_survive_a_reload(team, visit):
+    team.add(NOTE)
+    page = visit(team.link)
+    page.route("**/changes", lambda route: route.abort())
+    press(page, "a", "r")
+    expect(page.locator("#notices")).to_contain_text("cannot be reached")
+    warned = []
+    page.on("dialog", lambda dialog: (warned.append(dialog.type), dialog.accept()))
+    page.reload()
+    assert (warned, team.verdicts()) == (["beforeunload"], {})
+    page.unroute("**/changes")
+    expect(page.locator("#tally")).to_have_text("all decided")
+    assert team.verdicts() == {"J18.9": "accepted", "I10": "rejected"}

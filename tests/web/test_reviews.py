@@ -80,6 +80,14 @@ def test_unsupported_codes_come_first_and_then_the_least_certain(team):
     assert taken == [3, 2, 1, None]
 
 
+def test_a_late_word_from_a_page_does_not_free_the_admission_that_it_went_on_to(team):
+    team.add(*({"id": id, "text": "Gout."} for id in "abc"))
+    advised(team)
+    assert team.ask("next", {"coder": "Ana", "open": 1}).json() == {"number": 2}
+    team.worklist(coder="Ana", open=1)
+    assert team.worklist()["open"] == {"2": "Ana"}
+
+
 def test_decisions_outlast_a_change_of_model_and_name_their_own(team_of):
     first = team_of(WardCoder(name="march"))
     first.add({"id": "a", "text": "Gout. Asthma."}, {"id": "b", "text": "Gout. Asthma."})
