@@ -60,9 +60,11 @@ def billable(label: Label) -> bool | None:
         return None
     if label.system == "icd10_procedure":
         return len(label.code) == 7  # New tables come out twice a year, and all have this length.
-    # A country may divide a complete code of WHO's by a fifth character.
-    codes = catalogue(label.system)
-    return label.code in codes or (label.system == WHO and label.code[:5] in codes)
+    code, codes = label.code, catalogue(label.system)
+    if label.system != WHO:
+        return code in codes
+    # A country may add a fifth character, and an external cause takes a fourth for its place.
+    return code[:5] in codes or ("W00" <= code < "Y35" and code[:3] in codes)
 
 
 def standing(label: Label) -> Standing:

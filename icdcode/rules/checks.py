@@ -1,11 +1,10 @@
 """From probabilities and evidence to the codes that are assigned. docs/rules.md has each check."""
 
+from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
-
-import numpy as np
 
 from icdcode.codes.label import CM, OTHER, WHO, Label, kind_of
 from icdcode.rules import combinations, excludes, hierarchy, status, symptoms, words
@@ -75,8 +74,8 @@ class Rules:
         return threshold * RESERVE if self.checks else threshold
 
     def apply(self, case: Case, threshold: float, *, principal: bool = True) -> Outcome:
-        threshold = float(np.float32(threshold))  # Probabilities have no more digits.
-        floor = float(np.float32(self.floor(threshold)))
+        # Probabilities are single-precision, and are compared in that precision.
+        threshold, floor = array("f", [threshold, self.floor(threshold)])
         reached = {x: c for x, c in case.candidates.items() if c.probability >= threshold}
         below = islice(case.candidates.items(), len(reached), len(reached) + MOST_IN_RESERVE)
         reserve = {x: c for x, c in below if c.probability >= floor}

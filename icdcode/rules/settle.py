@@ -23,7 +23,7 @@ _BROKEN_SHARE, _FEWEST_BROKEN = 0.01, 5
 # what makes a corpus of few notes lean to the guidelines.
 _LEEWAY = 1.5
 _GRID_POINTS = 256
-_SMOOTHING = 0.25  # The kernel's width in logits: on few notes, the raw peak of F1 is noise.
+_SMOOTHING = 0.1  # The kernel's width, as a share of the spread of gold codes' logits.
 _HIGHEST = 0.999
 
 _log = logging.getLogger(__name__)
@@ -49,20 +49,29 @@ def kept_by_coders(checks: Sequence[str], coded: Sequence[Sequence[Label]]) -> l
     return [name for name in checks if name not in overruled]
 
 
-def kept_on_held_out(rules: Rules, held_out: HeldOut, threshold: float) -> Rules:
-    """Drops, worst first, the checks whose changes lower micro-F1, and says which."""
+def kept_on_held_out(
+    rules: Rules, held_out: HeldOut, threshold: float, doubtful: Collection[str] = ()
+) -> Rules:
+    """Drops, worst first, the checks whose changes lower micro-F1, and says which.
+
+    The `doubtful` ones must raise it. All must, in a corpus that codes denied findings: its coders
+    tag mentions, and so the guidelines say nothing of what they will do.
+    """
     while True:
         changes, f1 = _judged_changes(rules, held_out, threshold)
         # To first order, F1 gains 1 - F1/2 from a right code and loses F1/2 from a wrong one.
-        gains = {
-            name: [sign * (right - f1 / 2) for sign, right in own] for name, own in changes.items()
-        }
+        gains = {x: [sign * (right - f1 / 2) for sign, right in changes[x]] for x in rules.checks}
         harmful = [
-            name for name, own in gains.items() if -sum(own) > max(_LEEWAY, math.hypot(*own))
+            name
+            for name, own in gains.items()
+            if -sum(own) > max(_LEEWAY, math.hypot(*own)) or (name in doubtful and sum(own) <= 0)
         ]
         if not harmful:
             return rules
         worst = min(harmful, key=lambda name: sum(gains[name]))
+        if not changes[worst]:
+            _log.info("No held-out note shows a gain from the checks %s.", ", ".join(harmful))
+            return replace(rules, checks=tuple(x for x in rules.checks if x not in harmful))
         wrong = sum(right != (sign > 0) for sign, right in changes[worst])
         _log.info(
             "The corpus overrules the check %s: on held-out notes, its coders disagree with %d of "
@@ -70,6 +79,7 @@ def kept_on_held_out(rules: Rules, held_out: HeldOut, threshold: float) -> Rules
             *(worst, wrong, len(changes[worst])),
         )
         rules = replace(rules, checks=tuple(name for name in rules.checks if name != worst))
+        doubtful = rules.checks if worst == "denied" else doubtful
 
 
 def _judged_changes(
@@ -77,15 +87,20 @@ def _judged_changes(
 ) -> tuple[dict[str, list[tuple[int, bool]]], float]:
     """Each check's changes, as 1 or -1 and whether the code is gold; and the resulting F1."""
     changes = defaultdict(list)
-    hits = total = 0
+    hits, total = 0, len(_reachable(held_out.scored))
     for case, gold in zip(held_out.cases, held_out.gold, strict=True):
         outcome = rules.apply(case, threshold, principal=False)
         hits += sum(label in gold for label in outcome.assigned)
-        total += len(outcome.assigned) + len(gold)
+        total += len(outcome.assigned)
         for sign, changed in ((-1, outcome.withheld), (1, outcome.added)):
             for label, change in changed.items():
                 changes[change.check].append((sign, label in gold))
     return changes, 2 * hits / max(total, 1)
+
+
+def _reachable(scored: Scored) -> np.ndarray:
+    """The scores of the gold codes that the model has. No threshold can win the others."""
+    return scored.gold_scores()[scored.gold.indices < scored.emitted]
 
 
 class CheckedCounts:
@@ -97,7 +112,7 @@ class CheckedCounts:
     def __init__(self, rules: Rules, held_out: HeldOut) -> None:
         rules = replace(rules, checks=tuple(name for name in rules.checks if name != BEST_CODE))
         self._scored, self._lowest = held_out.scored, held_out.lowest
-        self._gold_scores = self._scored.gold_scores()
+        self._gold_scores = _reachable(self._scored)
         # As the threshold falls past a probability, the checks' net effect on both counts moves.
         steps = [(0.0, 0, 0)]
         for case, gold in zip(held_out.cases, held_out.gold, strict=True):
@@ -127,7 +142,9 @@ class CheckedCounts:
         logits = np.linspace(logit(self._lowest), logit(_HIGHEST), _GRID_POINTS)
         codes, hits = self.at(expit(logits))
         f1 = 2 * hits / np.maximum(codes + len(self._gold_scores), 1)
-        width = _SMOOTHING / abs(logits[1] - logits[0])
+        known = logit(self._gold_scores[self._gold_scores > 0].clip(1e-6, 1 - 1e-6))
+        spread = known.std() if len(known) else 0
+        width = max(_SMOOTHING * spread / abs(logits[1] - logits[0]), 0.1)
         peak = expit(logits[gaussian_filter1d(f1, width, mode="nearest").argmax()])
         values = self._steps[:, 0]
         below = values.max(where=values < peak, initial=self._lowest)
@@ -137,7 +154,7 @@ class CheckedCounts:
         """Takes the curve without checks, and gives the same thresholds' figures with them."""
         thresholds = np.array(unchecked["threshold"])
         codes, hits = self.at(thresholds)
-        some, reachable = codes > 0, np.sum(self._scored.gold.indices < self._scored.emitted)
+        some, reachable = codes > 0, len(self._gold_scores)
         return {
             "threshold": thresholds[some].tolist(),
             "precision": (hits[some] / codes[some]).tolist(),

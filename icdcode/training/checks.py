@@ -58,7 +58,9 @@ class Checker:
 
         examples = self._held_out(held_out, threshold)
         if self._choice == "auto":
-            rules = kept_on_held_out(rules, examples, threshold)
+            # Only the default model's spans are whole phrases. Another's are a word or two.
+            doubtful = () if self._data.settings["model"] == "evidence_cnn" else ("words_spent",)
+            rules = kept_on_held_out(rules, examples, threshold, doubtful)
         _log.info("Checks on the codes: %s.", ", ".join(rules.checks) or "none")
         counts = CheckedCounts(rules, examples)
         if counts.changed:

@@ -69,6 +69,7 @@ def test_synonyms_are_inclusion_terms_and_short_titles():
         ("icd9_diagnosis", "780.6", "incomplete", False, "Fever"),
         (WHO, "D64.9", "current", True, "Anaemia, unspecified"),
         (WHO, "S72.00", "current", True, "Fracture of neck of femur"),
+        (WHO, "W10.0", "current", True, "Fall on and from stairs and steps"),
         (WHO, "I50", "incomplete", False, "Heart failure"),
         ("other", "cats", "current", None, ""),
     ],

@@ -69,7 +69,9 @@ def test_each_step_of_a_stay_equals_predicting_on_the_notes_so_far(run_dir):
     for count, step in enumerate(steps, 1):
         (whole,) = model.predict(Admission("a", notes[:count]), top_k=3)
         assert probabilities(step) == pytest.approx(probabilities(whole), abs=1e-5)
+        assert step["principal"] == whole["principal"]
         for ours, theirs in zip(step["codes"], whole["codes"], strict=True):
+            assert (ours["assigned"], ours["check"]) == (theirs["assigned"], theirs["check"])
             assert {s["text"] for s in ours["evidence"]} == {s["text"] for s in theirs["evidence"]}
 
 
@@ -161,3 +163,19 @@ def test_a_cut_file_is_named(trained_run, tmp_path, name):
     os.truncate(run_dir / name, 100)
     with pytest.raises(InputError, match=f"{name} is damaged"):
         icdcode.load(run_dir)
+
+
+@pytest.mark.parametrize("name", ["terms", "code_set"])
+def test_a_trained_model_takes_terms_and_a_code_set_only_in_training(name):
+    with pytest.raises(InputError, match=f"--{name} .* Give it to icdcode.train"):
+        icdcode.load("run", **{name: "file"})
+
+
+def test_a_model_without_cues_still_gives_each_spans_status(trained_run):
+    coder = icdcode.load(trained_run("attention_cnn"), threshold=0.01, rules="official")
+    text = "Assessment: no sepsis, hypertension or atrial fibrillation."
+    codes = coder.predict(["Another note.", text])[1]["codes"]
+    spans = [span for code in codes for span in code["evidence"]]
+    expected = icdcode.context(text, [(span["start"], span["end"]) for span in spans])
+    assert [{"status": s["status"], "section": s["section"]} for s in spans] == expected
+    assert "denied" in {span["status"] for span in spans}

@@ -43,7 +43,6 @@ def test_the_corpus_overrules_checks_and_training_reports_what_prediction_gives(
             rules=rules,
         )
     coder = icdcode.load(tmp_path / "run")
-    assert "excludes1" in coder.run.checks
     for name in ("denied", "combination"):
         assert (name in coder.run.checks) == (rules == "official")
         assert (f"overrules the check {name}" in caplog.text) == (rules == "auto")
