@@ -71,9 +71,6 @@ def epoch_figures(scored: Scored) -> dict[str, float]:
     }
 
 
-quick = epoch_figures
-
-
 def per_code(
     scored: Scored, threshold: float, labels: Sequence[Label], descriptions: Sequence[str]
 ) -> list[dict[str, Any]]:

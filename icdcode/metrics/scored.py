@@ -58,8 +58,6 @@ class Scored:
         """The same examples, over the trained labels alone."""
         return self.columns(np.arange(self.trained))
 
-    chosen = trained_only
-
     def columns(self, kept: np.ndarray) -> "Scored":
         """The same examples, over the labels with these rising numbers."""
         dense, rest, _ = np.split(kept, np.searchsorted(kept, [self.trained, self.emitted]))

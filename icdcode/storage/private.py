@@ -50,7 +50,10 @@ def claim_folder(path: Path, flag: str, wait: bool = False) -> Iterator[Path]:
         ) from None
     try:
         for left in path.glob(f"{PARTIAL}*"):  # Left by a power cut, for instance.
-            shutil.rmtree(left) if left.is_dir() else left.unlink()
+            # The watcher of a process that has just been killed may be removing it too.
+            shutil.rmtree(left, ignore_errors=True) if left.is_dir() else left.unlink(
+                missing_ok=True
+            )
         yield path
     finally:
         lock.release()

@@ -34,7 +34,7 @@ class Board:
                     tf.summary.scalar(f"{split}/{name}", value)
             if scored is not None:
                 about = pr_curve.create_summary_metadata("", "", len(_THRESHOLDS))
-                curve = _curve(scored.chosen())
+                curve = _curve(scored.trained_only())
                 tf.summary.write(f"{split}/precision_recall", curve, metadata=about)
         self._writer.flush()
 

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from icdcode.metrics.figures import quick
+from icdcode.metrics.figures import epoch_figures
 from icdcode.metrics.scored import Scored
 from icdcode.storage.errors import InputError
 from icdcode.training.board import Board
@@ -66,7 +66,7 @@ def train(steps: Steps, state: Checkpoint, path: Path | None, board: Board | Non
 def _end_epoch(steps: Steps, state: Checkpoint, board: Board | None) -> None:
     data, epoch = steps.data, len(state.history) + 1
     scored, weights = _validate(steps)
-    figures = quick(scored)
+    figures = epoch_figures(scored)
     loss = state.loss / (len(data.partition.train) * data.trained)
     state.history.append(
         {"epoch": epoch, "loss": loss} | {f"dev_{k}": v for k, v in figures.items()}
