@@ -19,6 +19,8 @@ _FRAMES = (
     *("{} - continue current treatment.", "The findings confirm {}.", "She presents with {}."),
 )
 _JOINS = ("{}, {} and {}", "{}; {}; {}", "{} and {}", "{}, {}", "{}. {}")
+_TOPICS = ("{} panel was sent.", "Started on the {} protocol.", "{} score is 2.", "Given {} education.")
+_ENCOUNTERS = ("", "", ", initial encounter")
 _PAST = ("History of {}.", "h/o {}", "Past medical history: {}", "He had {} years ago.")
 _FAMILY = ("Family history of {}.", "Mother had {}.", "Family history: father with {}.")
 
@@ -63,7 +65,10 @@ def generated(seed: int) -> Iterator[Lesson]:
     for _ in range(_LISTS):
         join = draw.choice(_JOINS)
         texts, codes = zip(*draw.sample(usual, join.count("{}")), strict=True)
-        yield Lesson(framed(join.format(*texts)), codes)
+        encounter = draw.choice(_ENCOUNTERS) * any(code[0] == "S" for code in codes)
+        yield Lesson(framed(join.format(*texts) + encounter), codes)
+    for text, _ in draw.sample(usual, _HISTORIES // 4):
+        yield Lesson(draw.choice(_TOPICS).format(text), ())
     for text, code in draw.sample(usual, _HISTORIES):
         personal, family = history(code)
         if family and draw.random() < 0.5:

@@ -122,34 +122,33 @@ class Teacher:
             return hits["features"][:, self.names.index(name)]
 
         fullness = np.zeros(len(cells))
-        np.maximum.at(fullness, cell, column("whole") * (column("spent") + column("literal") / 2))
+        np.maximum.at(fullness, cell, column("whole") * (column("spent") + column("complete") - column("beaten") / 2))
+        sound = np.bincount(cell, column("complete") * (1 - column("beaten")), len(cells)) > 0
         right, weight = np.zeros((2, len(cells)), np.float32)
         bounds = np.searchsorted(cells[:, 0], np.arange(len(lessons) + 1))
         for lesson, start, stop in zip(lessons, bounds, bounds[1:], strict=False):
             own = slice(start, stop)
-            right[own], weight[own] = self._truth(lesson, cells[own, 1], fullness[own])
+            right[own], weight[own] = self._truth(lesson, cells[own, 1], fullness[own], sound[own])
         return Batch(hits, cell.astype(np.int32), cells, right, weight, lessons)
 
     def _truth(
-        self, lesson: Lesson, found: np.ndarray, fullness: np.ndarray
+        self, lesson: Lesson, found: np.ndarray, fullness: np.ndarray, sound: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Whether each found label is right, and how much that counts."""
         codes = [self.labels[number].code for number in found]
-        right, unmatched = np.zeros(len(codes)), set()
+        right = np.zeros(len(codes))
         for gold in lesson.codes:
             if under := [i for i, code in enumerate(codes) if code.startswith(gold)]:
                 right[max(under, key=lambda i: fullness[i])] = 1
-            else:
-                unmatched.add(gold[:3])
         weight = np.full(len(codes), 1 if lesson.written else _GENERATED_WEIGHT, np.float32)
         gold_labels = [self.labels[self.numbers[x]] for x in lesson.codes if x in self.numbers]
-        for i in np.flatnonzero((fullness > 0) & (right == 0)):
-            # The part of a combination code is no mistake: the checks join the parts.
+        categories = {gold[:3] for gold in lesson.codes}
+        for i in np.flatnonzero(sound & (right == 0)):
+            # The checks drop a vaguer sibling and join the parts of a combination code, so a sound
+            # hit on either is no mistake of the scores.
             label = self.labels[found[i]]
             broken = broken_rules([*gold_labels, label], ["combination"]) if lesson.written else []
-            if any(label in rule.remove for rule in broken) or (
-                not lesson.written and codes[i][:3] in unmatched
-            ):
+            if codes[i][:3] in categories or any(label in rule.remove for rule in broken):
                 weight[i] = 0
         return right, weight
 

@@ -22,6 +22,7 @@ from icdcode.text.vocabulary import Vocabulary
 
 Tables = dict[str, np.ndarray]
 
+_POINTERS = ("term_label", "option_node", "label_twin")  # Tables of nodes' numbers.
 _NEVER = 2.0  # A coverage that no hit has.
 
 
@@ -65,7 +66,7 @@ def build_lexicon(
         "term_concepts": terms.concepts,
         "term_stems": terms.stems,
         "term_status": terms.status,
-        "term_public": terms.of_kind(*INDEX).astype(np.int32),
+        "term_public": (terms.of_kind(*INDEX) * 1 + terms.of_kind("phrase", "own")).astype(np.int32),
         "view_least": least.min(axis=0, keepdims=True),
         "example_views": np.zeros(1, np.int32),
     }
@@ -164,7 +165,7 @@ def _history_tables(scope: Scope) -> Tables:
 def _without_unreachable_labels(tables: Tables, scope: Scope) -> tuple[Tables, np.ndarray]:
     """Renumbers the nodes, and returns the old numbers of the labels that stay."""
     labels = len(scope.labels)
-    pointers = {name: tables[name] for name in ("term_label", "option_node") if name in tables}
+    pointers = {name: tables[name] for name in _POINTERS if name in tables}
     targets = np.concatenate([np.arange(scope.trained), *pointers.values()])
     if "label_history" in tables:
         pointers["label_history"] = tables["label_history"][:, :2]
@@ -174,7 +175,7 @@ def _without_unreachable_labels(tables: Tables, scope: Scope) -> tuple[Tables, n
     number = (np.cumsum(kept) - 1).astype(np.int32)
     for nodes in pointers.values():
         nodes[nodes >= 0] = number[nodes[nodes >= 0]]
-    for name in ("label_category", "label_features", "label_history", "node_options"):
+    for name in ("label_category", "label_features", "label_history", "label_twin", "node_options"):
         if name in tables:
             tables[name] = tables[name][kept[: len(tables[name])]]
     tables["label_views"] = tables["label_views"][:, kept[:labels]]

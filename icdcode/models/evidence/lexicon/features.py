@@ -10,10 +10,10 @@ from functools import cached_property
 import tensorflow as tf
 
 from icdcode.models.evidence.lexicon import ops
-from icdcode.models.evidence.lexicon.hits import Found
+from icdcode.models.evidence.lexicon.hits import ENTRY, PHRASE, Found, mixed_moods
 from icdcode.models.evidence.lexicon.matching import WHOLE
 from icdcode.models.evidence.lexicon.ops import Tables, has, real
-from icdcode.models.evidence.lexicon.words import DENIAL, RELATIVE, SIDE, Words
+from icdcode.models.evidence.lexicon.words import DENIAL, MAKES_TOPIC, RELATIVE, SIDE, Words
 from icdcode.text import names
 from icdcode.text.names import SECTIONS, STATUSES
 
@@ -34,16 +34,18 @@ _SECTION_GROUPS = {
     "plan": ("plan",),
     "advice": ("differential", "instructions", "disposition"),
 }
+_ONE_ITEM_SHARE = 0.8
 _CONCLUSIONS = ("assessment", "principal_diagnosis", "diagnoses")
-_INPATIENT = ("hospital_course", "admission_diagnoses", "principal_diagnosis", "disposition")
+_INPATIENT = ("hospital_course", "admission_diagnoses", "principal_diagnosis", "discharge_summary")
 
 # "kind:value" names the method `kind`, called with that value.
 STANDINGS = tuple(f"standing:{status}" for status in STATUSES)
 # These do not depend on a corpus, so the built-in model can use them.
 PUBLIC = (
     *("whole", "literal", "tight", "adjacent", "clauses", "words_found", "words_missing"),
-    *("most_specific", "specificity_missing", "spent", "unspent_gaps", "parts", "mixed_moods"),
-    *("abbreviated", "walk_gained", "walk_missing", "walk_borrowed", "outranked", "overlapped"),
+    *("most_specific", "specificity_missing", "spent", "unspent_gaps", "parts", "topic"),
+    *("abbreviated", "walk_gained", "walk_missing", "walk_borrowed", "complete", "beaten"),
+    *("outranked", "overlapped", "unshared"),
     *("sentence_share", "part_share", "opens_sentence", "in_heading", "as_history"),
     *("left_over:before", "left_over:after", "status:historical", "status:uncertain"),
     *(f"section:{group}" for group in _SECTION_GROUPS),
@@ -58,7 +60,7 @@ LEARNT = (
         for cue in ("denial", "denial_after", "relative")
         for kind in ("near", "beside_cue")
     ),
-    "denial_inside",
+    *("denial_inside", "mixed_moods"),
     *(
         f"{kind}:{side}"
         for side in ("before", "after")
@@ -140,10 +142,7 @@ class HitFeatures:
         return self.missing("weight") - self._weight_elsewhere
 
     def mixed_moods(self) -> tf.Tensor:
-        """Whether the note denies only some of its words, as in "varices without bleeding"."""
-        moods = tf.gather(self._words.mood, self._hits.words)
-        mixed = tf.reduce_max(moods, axis=1) != tf.reduce_min(moods, axis=1)
-        return mixed & ~tf.reduce_any(self._concepts == DENIAL, axis=1)
+        return mixed_moods(self._tables, self._words, self._hits)
 
     def abbreviated(self) -> tf.Tensor:
         first, last = (tf.gather(self._words.place, x) for x in self._extent[:2])
@@ -153,7 +152,7 @@ class HitFeatures:
         return tf.math.log1p(self._found.walked.gained)
 
     def walk_missing(self) -> tf.Tensor:
-        return tf.math.log1p(self._found.walked.missing)
+        return tf.math.log1p(self._missing)
 
     def walk_borrowed(self) -> tf.Tensor:
         return self._found.walked.borrowed
@@ -175,13 +174,33 @@ class HitFeatures:
     def unspent_gaps(self) -> tf.Tensor:
         return tf.math.log1p(self._unspent)
 
+    def complete(self) -> tf.Tensor:
+        """Whether it is a public term, with all its words and little else between them."""
+        return self._complete
+
     def outranked(self) -> tf.Tensor:
-        """By how many words a complete, compact hit on each of this one's words is longer."""
+        """By how much a complete hit on each of this one's words is fuller."""
         return self._lead(tf.math.unsorted_segment_min)
 
+    def beaten(self) -> tf.Tensor:
+        return self.outranked() > 0
+
     def overlapped(self) -> tf.Tensor:
-        """The same, for a hit on any of its words."""
+        """The same as `outranked`, for a hit on any of its words."""
         return self._lead(tf.math.unsorted_segment_max)
+
+    def unshared(self) -> tf.Tensor:
+        """The share of its words that no fuller, complete hit uses."""
+        hit, _ = self.claims
+        free = real(self._fullest <= tf.gather(self._fullness, hit))
+        return tf.math.unsorted_segment_sum(free, hit, self._count) / self._spent
+
+    def topic(self) -> tf.Tensor:
+        """Whether the next word makes it the name of something else, as in "stroke scale"."""
+        last, words = self._found.last, self._words
+        roles = tf.maximum(self._at(words.roles, last + 1), 0)
+        touching = self._at(words.place, last + 1) == self._at(words.place, last) + 1
+        return has(roles, MAKES_TOPIC) & touching & (self._at(words.part, last + 1) == self._at(words.part, last))
 
     def sentence_share(self) -> tf.Tensor:
         """A diagnosis in a list fills its sentence, and a passing word does not."""
@@ -339,26 +358,41 @@ class HitFeatures:
         return tf.nn.relu(real(self._found.last - self._found.first + 1) - self._spent)
 
     @cached_property
-    def _complete(self) -> tf.Tensor:
-        """Whether it is a public term, with all its words and little between them."""
-        public = tf.gather(self._tables["term_public"], self._hits.term) > 0
-        lacks_little = (self._found.walked.missing < 1) & ~self.mixed_moods()
-        return public & self.whole() & lacks_little & (self._unspent <= 1 + self._spent / 4)
+    def _source(self) -> tf.Tensor:
+        return tf.gather(self._tables["term_public"], self._hits.term)
 
     @cached_property
-    def _longest(self) -> tf.Tensor:
-        """For each claim, the length of the longest complete hit on its word."""
+    def _missing(self) -> tf.Tensor:
+        """A listed phrase is a synonym of its code's title, and need not have the title's words."""
+        return tf.where(self._source == ENTRY, self._found.walked.missing, 0.0)
+
+    @cached_property
+    def _complete(self) -> tf.Tensor:
+        compact = self._unspent <= 1 + self._spent / 4
+        # Across a comma or "and", its words may belong to two items of a list.
+        one_item = (self.parts() == 0) | (self.part_share() >= _ONE_ITEM_SHARE)
+        return (self._source > 0) & self.whole() & (self._missing < 1) & compact & one_item
+
+    @cached_property
+    def _fullness(self) -> tf.Tensor:
+        """More words win. Then a complete hit does, then one in the very words, then a phrase."""
+        ties = 4 * real(self._complete) + 2 * self.literal() + real(self._source == PHRASE)
+        return self._spent + ties / 10 - (self._unspent + tf.minimum(self._missing, 2.0)) / 8
+
+    @cached_property
+    def _fullest(self) -> tf.Tensor:
+        """For each claim, the fullness of the fullest complete hit on its word."""
         hit, word = self.claims
-        length = tf.gather(tf.where(self._complete, self._spent, 0.0), hit)
-        return ops.shared(tf.math.unsorted_segment_max, length, (word, tf.size(self._words.place)))
+        fullness = tf.gather(tf.where(self._complete, self._fullness, 0.0), hit)
+        return ops.shared(tf.math.unsorted_segment_max, fullness, (word, tf.size(self._words.place)))
 
     def _lead(self, reduce: Callable[..., tf.Tensor]) -> tf.Tensor:
-        longest = reduce(self._longest, self.claims[0], self._count)
-        return tf.clip_by_value(longest - self._spent, -1.0, 2.0)
+        fullest = reduce(self._fullest, self.claims[0], self._count)
+        return tf.clip_by_value(fullest - self._fullness, 0.0, 1.5)
 
     @cached_property
     def _affirmed(self) -> tf.Tensor:
-        return real(self._complete & (self.outranked() <= 0) & self.standing("present"))
+        return real(self._complete & ~self.beaten() & self.standing("present"))
 
     @cached_property
     def _kin(self) -> tuple[tf.Tensor, tf.Tensor]:

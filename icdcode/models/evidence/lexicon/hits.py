@@ -8,12 +8,14 @@ from icdcode.layers.stream import CHUNK, Tensors
 from icdcode.models.evidence.lexicon import matching, ops
 from icdcode.models.evidence.lexicon.matching import WHOLE, Extent, Hits
 from icdcode.models.evidence.lexicon.ops import Tables
-from icdcode.models.evidence.lexicon.walk import Walked, walk
-from icdcode.models.evidence.lexicon.words import Words, read_words
+from icdcode.models.evidence.lexicon.walk import SPENT, Walked, walk
+from icdcode.models.evidence.lexicon.words import DENIAL, Words, read_words
 from icdcode.text.names import FAMILY, HISTORICAL, PRESENT
 
 # In `label_history`, where a condition has no history code.
 CHRONIC, PASSING = -1, -2
+# In `term_public`: a term of the tabular list, or a listed phrase. Any other has 0.
+ENTRY, PHRASE = 1, 2
 
 
 class Found(NamedTuple):
@@ -48,7 +50,10 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
         tf.gather(views, tf.minimum(stream["examples"] + 1, tf.size(views) - 1)), owner
     )
     least = tf.gather_nd(tables["view_least"], tf.stack([view, hits.term], axis=1))
-    owner, view, *columns = ops.keep(hits.coverage >= least, owner, view, *hits)
+    wanted = hits.coverage >= least
+    if "term_public" in tables:
+        wanted &= (tf.gather(tables["term_public"], hits.term) == 0) | ~mixed_moods(tables, words, hits)
+    owner, view, *columns = ops.keep(wanted, owner, view, *hits)
     hits = Hits(*columns)
 
     extent = matching.extent(tables, words, hits)
@@ -59,17 +64,46 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
     if "node_options" in tables:
         sure = (hits.coverage >= WHOLE) & (extent.gaps <= 1) & (status == PRESENT)
         walked = walk(tables, words, node, hits.words, sure)
-        sentence = tf.gather(words.sentence, tf.maximum(walked.words, 0))
-        inside = (walked.words >= 0) & (sentence == tf.gather(words.sentence, first)[:, None])
-        used = tf.where(inside, walked.words, first[:, None])
-        first = tf.minimum(first, tf.reduce_min(used, axis=1))
-        last = tf.maximum(last, tf.reduce_max(used, axis=1))
+        # The span grows by the words that completed the code, but not by the encounter's.
+        more = tf.where(walked.words[:, :SPENT] >= 0, walked.words[:, :SPENT], first[:, None])
+
+        def within(unit: tf.Tensor) -> tf.Tensor:
+            return tf.where(tf.gather(unit, more) == tf.gather(unit, first)[:, None], more, first[:, None])
+
+        first, last = (
+            tf.minimum(first, tf.reduce_min(within(words.part), axis=1)),
+            tf.maximum(last, tf.reduce_max(within(words.sentence), axis=1)),
+        )
     if "term_status" in tables:
         # A name such as "screening for colon cancer" has a status of its own.
         status = tf.where(status == tf.gather(tables["term_status"], hits.term), PRESENT, status)
     found = Found(hits, extent, walked, owner, view, first, last, status, nothing > 0)
     found = found.rows(ops.indices(found.label >= 0))
+    if "label_twin" in tables:
+        found = _with_other_side(tables, words, found)
     return words, _with_history(tables, found) if "label_history" in tables else found
+
+
+def mixed_moods(tables: Tables, words: Words, hits: Hits) -> tf.Tensor:
+    """Whether the note denies only some of the term's words, as in "varices without bleeding"."""
+    moods = tf.gather(words.mood, hits.words)
+    mixed = tf.reduce_max(moods, axis=1) != tf.reduce_min(moods, axis=1)
+    return mixed & ~tf.reduce_any(tf.gather(tables["term_concepts"], hits.term) == DENIAL, axis=1)
+
+
+def _with_other_side(tables: Tables, words: Words, found: Found) -> Found:
+    """A bilateral condition with no bilateral code gets the codes of both sides."""
+    concepts = tf.gather(tf.pad(words.concepts[:, 0], [[1, 0]]), found.walked.words + 1)
+    bilateral = tf.reduce_any(concepts == tables["side_concepts"][2], axis=1)
+    return _with_second(found, tf.where(bilateral, tf.gather(tables["label_twin"], found.label), -1))
+
+
+def _with_second(found: Found, labels: tf.Tensor) -> Found:
+    """Appends a copy of each hit that has a second label, which is then not -1."""
+    copied = ops.indices(labels >= 0)
+    label = tf.concat([found.label, tf.gather(labels, copied)], axis=0)
+    found = found.rows(tf.concat([tf.range(tf.size(labels)), copied], axis=0))
+    return found._replace(walked=found.walked._replace(node=label))
 
 
 def _with_history(tables: Tables, found: Found) -> Found:
@@ -79,13 +113,9 @@ def _with_history(tables: Tables, found: Found) -> Found:
     current = (status == expected) | ((status == HISTORICAL) & (personal == CHRONIC))
     status = tf.where(current, PRESENT, status)
     code = tf.where(status == HISTORICAL, personal, tf.where(status == FAMILY, family, -1))
-    earned = ops.indices(code >= 0)
-
-    count = tf.size(status)
-    label = tf.concat([found.label, tf.gather(code, earned)], axis=0)
-    found = found.rows(tf.concat([tf.range(count), earned], axis=0))
+    found = _with_second(found, code)
+    added = tf.size(found.label) - tf.size(status)
     return found._replace(
-        walked=found.walked._replace(node=label),
-        standing=tf.pad(status, [[0, tf.size(earned)]], constant_values=PRESENT),
-        as_history=tf.range(tf.size(label)) >= count,
+        standing=tf.pad(status, [[0, added]], constant_values=PRESENT),
+        as_history=tf.range(tf.size(found.label)) >= tf.size(status),
     )

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icdcode.codes.catalogue import catalogue
+from icdcode.codes.label import CM
 from icdcode.codes.tabular import Entry, tabular, with_seventh
 from icdcode.models.evidence.lexicon import walk, words
 from icdcode.models.evidence.lexicon.language import starts
@@ -29,10 +31,14 @@ _VALUES = {
     walk.OTHER: (1.0, 0.45),
     walk.WITHOUT: (0.5, 0.0),
     walk.OPTIONAL: (0.3, 0.0),
+    walk.SIDED: (1.4, 1.8),  # So "both eyes" is "bilateral", and not "unspecified eye".
     walk.GIVEN: (1.0, 0.02),  # The node's own title has it, and the term may be a synonym of that.
 }
 _SEVENTH_COSTS = 0.3  # Notes seldom use the list's wording for an encounter.
 _DEFAULT_BIAS = 0.15  # For an option that says "unspecified".
+# Unless the note says otherwise, the right side is the dominant one (guideline I.C.6.a).
+_UNUSUAL = re.compile(r"right non-?dominant|left dominant")
+_LIST_LACKED = re.compile(r"without [^,]+(, [^,]+)+?, (and|or) ")
 _ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
 
 Read = Callable[[Sequence[str]], tuple[Words, np.ndarray]]
@@ -62,7 +68,7 @@ def build_tree(read: Read, label_of: Mapping[str, int], labels: int) -> Tree:
     texts = [text for entry in entries.values() for text in (entry.title, *entry.terms)]
     texts += [wording for entry in entries.values() for wording in entry.sevenths.values()]
     texts = list(dict.fromkeys(["right left bilateral other", *texts]))
-    said, text_of = read([*(_ASIDE.sub(" ", x) for x in texts), *map(_asides, texts)])
+    said, text_of = read([*map(_plain, texts), *map(_asides, texts)])
     *sides, other = said.concepts[:4, 0].tolist()
     names = dict(zip(texts, _names(said, text_of, len(texts), other), strict=True))
 
@@ -70,15 +76,22 @@ def build_tree(read: Read, label_of: Mapping[str, int], labels: int) -> Tree:
     nodes = {code: labels + number for number, code in enumerate(entries)}
     rows = np.array([row for _, _, key in found for row in key], int)
     group = np.repeat(np.arange(len(found)), [len(key) for _, _, key in found])
-    tables, kinds = _options(entries, names, label_of, labels)
+    twins = _twins(label_of, labels)
+    tables, kinds = _options(entries, names, label_of, twins, sides)
     return Tree(
         nodes,
         Phrases(group, said.stems[rows], said.concepts[rows], said.status[rows]),
         np.array([nodes[code] for code, _, _ in found], int),
         np.array([is_title for _, is_title, _ in found], bool),
-        tables | {"side_concepts": np.array(sides)},
+        tables | {"side_concepts": np.array(sides), "label_twin": twins},
         kinds,
     )
+
+
+def _plain(text: str) -> str:
+    """Without its asides. A comma would end the scope of "without" in the middle of its list."""
+    text = _ASIDE.sub(" ", text).replace("non-dominant", "nondominant")
+    return _LIST_LACKED.sub(lambda match: match[0].replace(",", " or"), text)
 
 
 def _asides(text: str) -> str:
@@ -97,6 +110,7 @@ def _names(said: Words, text_of: np.ndarray, count: int, other: int) -> list[_Na
     cases = {
         walk.WITHOUT: lacking,
         walk.OPTIONAL: text_of >= count,
+        walk.SIDED: has(words.SIDE),
         walk.OTHER: said.concepts[:, 0] == other,
         walk.SLIGHT: has(words.UNSAID | words.MINOR),
         walk.ASSUMED: has(words.IMPLIED),
@@ -143,13 +157,28 @@ def _entries(
     return found
 
 
+def _twins(label_of: Mapping[str, int], labels: int) -> np.ndarray:
+    """For a right side's label, the left's, where the list has no code for both (I.B.13)."""
+    titles = {code: title.lower() for code, title in catalogue(CM).items() if code in label_of}
+    by_title = {title: code for code, title in titles.items()}
+    has_both = {code[:size] for code, x in titles.items() if "bilateral" in x for size in range(9)}
+    twins = np.full(labels, -1, np.int32)
+    for code, title in titles.items():
+        left = by_title.get(title.replace("right", "left"), code)
+        if label_of[left] != label_of[code] and os.path.commonprefix([code, left]) not in has_both:
+            twins[label_of[code]] = label_of[left]
+    return twins
+
+
 def _options(
     entries: Mapping[str, Entry],
     names: Mapping[str, _Name],
     label_of: Mapping[str, int],
-    labels: int,
+    twins: np.ndarray,
+    sides: Sequence[int],
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The options of the list's nodes, then of the stems that await a seventh character."""
+    labels, (right, _, bilateral) = len(twins), sides
     leaves: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries.values():
         code: str | None = entry.code
@@ -160,36 +189,47 @@ def _options(
     target = {stem.code: labels + len(entries) + number for number, stem in enumerate(stems)}
     target = {code: target.get(code, label_of.get(code, -1)) for code in entries}
 
-    # Each option is its node, its text, the title above it, and the words that it need not check.
     counts, option_node, bias, sizes = [0] * labels, [], [], []
     concepts: list[int] = []
     kinds: list[int] = []
 
-    def add(node: int, text: str, given: Mapping[int, int], settled: set[int]) -> None:
-        own = {c: kind for c, kind in names[text].kinds.items() if c not in settled}
+    def add(node: int, text: str, own: Mapping[int, int]) -> None:
         option_node.append(node)
-        bias.append(_DEFAULT_BIAS * ("unspecified" in text.lower()))
+        bias.append(_DEFAULT_BIAS * (("unspecified" in text.lower()) - bool(_UNUSUAL.search(text))))
         sizes.append(len(own))
         concepts.extend(own)
-        kinds.extend(
-            walk.GIVEN if c in given and kind <= walk.EITHER else kind for c, kind in own.items()
-        )
+        kinds.extend(own.values())
+        counts[-1] += 1
 
+    def has_twin(leaf: Entry) -> bool:
+        code = with_seventh(leaf.code, next(iter(leaf.sevenths))) if leaf.sevenths else leaf.code
+        return code in label_of and twins[label_of[code]] >= 0
+
+    paired = {code for code, entry in entries.items() if not entry.children and has_twin(entry)}
     for code, entry in entries.items():
         name = names[entry.title]
-        # What every option says, and the entry has matched, needs no second look.
-        settled = {c for c, kind in name.kinds.items() if kind <= walk.EITHER}
-        settled = settled if len(name.key) <= WIDTH and not _has_side(entry.title) else set()
-        settled = settled.intersection(*(names[leaf.title].kinds for leaf in leaves[code]))
-        given = {c: kind for c, kind in name.kinds.items() if settled and kind != walk.WITHOUT}
+        # An entry has matched all the words of a short title. Those that every option has too
+        # need no second look.
+        given = {c for c, kind in name.kinds.items() if kind <= walk.EITHER}
+        given = given if len(name.key) <= WIDTH else set()
+        settled = given.intersection(*(names[leaf.title].kinds for leaf in leaves[code]))
+        counts.append(0)
         for leaf in reversed(leaves[code]):  # Of equals the first wins, and defaults come last.
-            add(target[leaf.code], leaf.title, given, settled)
-        counts.append(len(leaves[code]))
+            own = {
+                concept: walk.GIVEN if concept in given and kind <= walk.EITHER else kind
+                for concept, kind in names[leaf.title].kinds.items()
+                if concept not in settled
+            }
+            add(target[leaf.code], leaf.title, own)
+            if leaf.code in paired:
+                both = {bilateral if c == right else c: kind for c, kind in own.items()}
+                add(target[leaf.code], leaf.title, both)
     for stem in stems:
-        given = names[stem.title].kinds
+        said = names[stem.title].kinds
+        counts.append(0)
         for character, wording in stem.sevenths.items():
-            add(label_of.get(with_seventh(stem.code, character), -1), wording, given, set())
-        counts.append(len(stem.sevenths))
+            own = {c: k for c, k in names[wording].kinds.items() if c not in said or k > walk.EITHER}
+            add(label_of.get(with_seventh(stem.code, character), -1), wording, own)
 
     values = np.array([_VALUES[kind] for kind in range(walk.KINDS)], np.float32)
     tables = {
@@ -202,7 +242,3 @@ def _options(
         "walk_limits": np.array(list(walk.LIMITS.values()), np.float32),
     }
     return tables, np.array(kinds, np.int32)
-
-
-def _has_side(title: str) -> bool:
-    return bool(re.search(r"\b(right|left|bilateral)\b", title, re.IGNORECASE))

@@ -15,8 +15,8 @@ from icdcode.models.evidence.lexicon.ops import Tables, real
 from icdcode.models.evidence.lexicon.words import AFFIRMED, LACKING, NONE, Words
 
 # What a word is to its option. An option's word is stored as concept × KINDS + kind.
-NEEDED, EITHER, SLIGHT, ASSUMED, OTHER, WITHOUT, OPTIONAL, GIVEN = range(8)
-KINDS = 8
+KINDS = 9
+NEEDED, EITHER, SLIGHT, ASSUMED, OTHER, WITHOUT, OPTIONAL, GIVEN, SIDED = range(KINDS)
 SPENT = 12  # The most words that one step can use up.
 
 # The columns of `walk_limits`, which a lexicon saves.

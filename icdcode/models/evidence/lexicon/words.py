@@ -27,8 +27,9 @@ ROLES = (
     "unsaid",
     "implied",
     "minor",
+    "makes_topic",
 )
-OPENS_LACK, ENDS_LACK, OPENS_PART, JOINS, SIDE, UNSAID, IMPLIED, MINOR = (
+OPENS_LACK, ENDS_LACK, OPENS_PART, JOINS, SIDE, UNSAID, IMPLIED, MINOR, MAKES_TOPIC = (
     1 << bit for bit in range(len(ROLES))
 )
 ALTERNATIVE = 1 << len(ROLES)  # It stands beside "and" or "or".
@@ -149,7 +150,8 @@ def _meanings(tables: Tables, stems: tf.Tensor, roots: tf.Tensor) -> tuple[tf.Te
 def _mood(roles: tf.Tensor, status: tf.Tensor, clause: tf.Tensor, sentence: tf.Tensor) -> tf.Tensor:
     """The scope of "without" is short, whatever the status of the rest of its sentence."""
     opens = has(roles, OPENS_LACK)
-    stretch = clause + tf.cumsum(tf.cast(has(roles, ENDS_LACK), tf.int32))
+    ends = has(roles, ENDS_LACK) & ~tf.pad(opens, [[1, 0]])[:-1]  # But for "not in remission".
+    stretch = clause + tf.cumsum(tf.cast(ends, tf.int32))
 
     def follows_opener(unit: tf.Tensor) -> tf.Tensor:
         latest = tf.pad(tf.boolean_mask(unit, opens), [[1, 0]], constant_values=-1)
