@@ -18,6 +18,16 @@ _FRAMES = (
     *("1. {}", "{}, stable.", "Patient admitted with {}.", "Seen today for {}.", "Known {}."),
     *("{} - continue current treatment.", "The findings confirm {}.", "She presents with {}."),
 )
+# A diagnosis seldom stands bare, and the words around it must not count against it.
+_BEFORE = (
+    *("", "", "", "", "", "newly diagnosed ", "worsening ", "longstanding ", "symptomatic "),
+    *("moderate ", "significant ", "ongoing ", "new onset ", "controlled ", "apparent "),
+)
+_AFTER = (
+    *("", "", "", "", "", " improving", " responding well", " noted again today", " on treatment"),
+    " confirmed by imaging last week",
+    " which we discussed at length with her daughter",
+)
 _JOINS = ("{}, {} and {}", "{}; {}; {}", "{} and {}", "{}, {}", "{}. {}")
 _TOPICS = ("{} panel was sent.", "Started on the {} protocol.", "{} score is 2.", "Given {} education.")
 _ENCOUNTERS = ("", "", ", initial encounter")
@@ -52,7 +62,7 @@ def generated(seed: int) -> Iterator[Lesson]:
         yield Lesson(draw.choice(_FRAMES[:6]).format(catalogue(CM)[code]), (code,))
 
     def framed(text: str) -> str:
-        text = draw.choice(_FRAMES).format(text)
+        text = draw.choice(_FRAMES).format(draw.choice(_BEFORE) + text + draw.choice(_AFTER))
         return text[0].upper() + text[1:]
 
     inclusions = [(text, entry.code) for entry in tabular().values() for text in entry.terms]

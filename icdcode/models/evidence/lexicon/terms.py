@@ -128,8 +128,9 @@ def _concept_facts(
         "expected": expected,
         "in_use": notes_with > 2,
     }
-    columns["weight"][NONE] = columns["expected"][NONE] = 0
-    return np.stack([columns[name] for name in FACTS], axis=1, dtype=np.float32)
+    facts = np.stack([columns[name] for name in FACTS], axis=1, dtype=np.float32)
+    facts[NONE] = 0
+    return facts
 
 
 def _rows(text: Phrases, nodes: np.ndarray, hashes: np.ndarray, weights: np.ndarray) -> np.ndarray:

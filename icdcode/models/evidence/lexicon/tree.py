@@ -225,10 +225,16 @@ def _options(
                 both = {bilateral if c == right else c: kind for c, kind in own.items()}
                 add(target[leaf.code], leaf.title, both)
     for stem in stems:
+        # The stem's own "fracture" or "other" says nothing of the encounter, or of which fetus.
         said = names[stem.title].kinds
+        shared = said.keys() & names[next(iter(stem.sevenths.values()))].kinds.keys()
         counts.append(0)
         for character, wording in stem.sevenths.items():
-            own = {c: k for c, k in names[wording].kinds.items() if c not in said or k > walk.EITHER}
+            own = {
+                words.NONE if kind == walk.OTHER and concept in said else concept: kind
+                for concept, kind in names[wording].kinds.items()
+                if concept not in shared or kind > walk.EITHER
+            }
             add(label_of.get(with_seventh(stem.code, character), -1), wording, own)
 
     values = np.array([_VALUES[kind] for kind in range(walk.KINDS)], np.float32)
