@@ -50,6 +50,7 @@ _EXPECTED = {CM: _ICD10_EXPECTED, WHO: _ICD10_EXPECTED, "icd9_diagnosis": _ICD9_
 _SAID_IN_TITLE = {
     "denied": re.compile(r"\b(absence|absent|agenesis|lack of|inability|not carried out)\b"),
     "hypothetical": re.compile(r"screening|vaccine|immuniz|\bfear\b|precaution|\brisk\b|prophyla"),
+    "historical": re.compile(r"history|\bold\b|sequela|subsequent encounter|remission"),
     "uncertain": re.compile(r"suspect|-versus-|uncertain"),
 }
 
@@ -66,10 +67,10 @@ _ASSESSING = CONCLUSIONS | {"hospital_course", "discharge_summary"}
 
 def barred(chart: Chart, code: str, mention: Mention) -> bool:
     """Whether a mention with one of the statuses of `REASONS` gives no ground for the code."""
-    if mention.status == "historical":
-        return chart.system in (CM, WHO) and bool(history(code).personal)
     if _expected(facts(chart.system, code), mention.status):
         return False
+    if mention.status == "historical":
+        return chart.system in (CM, WHO) and bool(history(code).personal)
     if mention.status == "uncertain" and chart.inpatient:
         return mention.section in _BEFORE_WORKUP or code in _CONFIRMED_ONLY
     return True

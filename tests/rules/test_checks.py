@@ -96,6 +96,8 @@ def test_codes_that_coders_report_together_stay(codes):
         ("C18.9", "family", False),
         ("K21.9", "uncertain", False),
         ("I10", "historical", True),
+        ("I25.2", "historical", True),
+        ("S82.61XD", "historical", True),
         ("I82.409", "historical", False),
         ("Z80.0", "family", True),
         ("Z80.0", "denied", False),

@@ -29,6 +29,7 @@ REASONS = {
     "silent": "the note is silent",
     "not_in_model": "the model cannot judge this code",
 }
+_MOST_CUE_WORDS = 3  # A span may open with its cue, as in "no history of diabetes".
 
 
 class Finding(TypedDict):
@@ -105,27 +106,30 @@ class Auditor:
     def _look(
         self, unexplained: Sequence[tuple[Admission, list[Finding]]]
     ) -> list[tuple[Finding, Span]]:
-        """Marks the weakly supported codes, and finds those whose best words are not affirmed."""
+        """Marks the weakly supported codes, and gives each code's best words."""
         asked = [(admission, list(map(_label, own))) for admission, own in unexplained]
-        doubted = []
+        best_words = []
         for (_, own), found in zip(unexplained, self._coder.look_for(asked), strict=True):
             for finding, (probability, spans) in zip(own, found, strict=True):
                 if probability >= self._weakest:
                     finding["reason"], finding["evidence"] = "weak", spans
-                if spans and _unaffirmed(finding, spans[0]):
-                    doubted.append((finding, spans[0]))
-        return doubted
+                if spans:
+                    best_words.append((finding, spans[0]))
+        return best_words
 
-    def _confirm(self, doubted: Sequence[tuple[Finding, Span]]) -> None:
-        """A model has best words even for a code that the note never names. They count as a
-        denial only if, read alone, they would suggest the code."""
-        asked = [
-            (Admission("", (Note("", span["text"]),)), [_label(finding)])
-            for finding, span in doubted
+    def _confirm(self, best_words: Sequence[tuple[Finding, Span]]) -> None:
+        """A model has best words even for a code that the note never names. They count
+        only if, read alone, they would be given the code."""
+        readings = [
+            (finding, span, span["text"].split(maxsplit=skipped)[-1])
+            for finding, span in best_words
+            for skipped in range(1 + _MOST_CUE_WORDS * (span["status"] != "present"))
         ]
-        for (finding, span), (alone,) in zip(doubted, self._coder.look_for(asked), strict=True):
-            if alone[0] >= self._weakest:
-                finding["reason"], finding["evidence"] = span["status"], [span]
+        asked = [(Admission("", (Note("", text),)), [_label(x)]) for x, _, text in readings]
+        for (finding, span, _), (alone,) in zip(readings, self._coder.look_for(asked), strict=True):
+            if alone[0] >= self._coder.run.threshold:
+                finding["reason"] = span["status"] if _unaffirmed(finding, span) else "weak"
+                finding["evidence"] = [span]
 
 
 def _unaffirmed(finding: Finding, span: Span) -> bool:

@@ -1,29 +1,39 @@
 import json
 
 import icdcode
-from icdcode import predict
-from icdcode.config import cli
-from icdcode.config.choice import ModelChoice
+from icdcode import Admission, Note
+from icdcode.codes.label import CM, Label
 from icdcode.corpus.source import Source
-from icdcode.reports.predictions.destination import Destination
+from icdcode.reports.predictions.audit import Auditor
 from icdcode.reports.predictions.pipeline import read_notes
 
 
-def test_the_audit_tells_a_denial_from_silence_and_from_a_code_beyond_the_model(
-    trained_run, tmp_path
-):
-    text = "Known hypertension. No atrial fibrillation."
-    run_dir, output = trained_run("evidence_cnn"), tmp_path / "out.jsonl"
-    recorded = ["401.9", "401.1", "427.31", "250.00", "401.77"]
-    (tmp_path / "in.jsonl").write_text(json.dumps({"text": text, "codes": recorded}))
-    flags = [f"--run_dir={run_dir}", f"--notes={tmp_path / 'in.jsonl'}", f"--output={output}"]
-    flags += ["--rules=official", "--top_k=0"]
-    predict.main(*cli.parse(flags, ModelChoice, predict.Listing, Destination, Source))
-    audit = {finding["code"]: finding for finding in json.loads(output.read_text())["audit"]}
-    assert [audit[code]["reason"] for code in recorded[2:]] == ["denied", "silent", "not_in_model"]
-    assert audit["427.31"]["evidence"][0]["text"] in "atrial fibrillation"
-    assert audit["401.9"]["broken_rules"] == ["401.1 is more specific than 401.9."]
-    assert audit["401.77"]["broken_rules"] == ["401.77 is not in the code set."]
+def test_the_audit_tells_a_denial_from_silence_and_from_a_code_beyond_the_model(builtin):
+    text = "Hypertensive heart failure. Gout. No asthma. CT showed no pulmonary embolism."
+    admission = Admission("a", (Note("a", text),))
+    recorded = [
+        Label(CM, code) for code in ("J45.909", "E03.9", "I10.99", "I50.9", "I50.22", "I26.99")
+    ]
+    descriptions = dict(zip(builtin.run.labels, builtin.run.descriptions, strict=True))
+    (prediction,) = builtin.predict(admission, top_k=0)
+    auditor = Auditor(builtin, descriptions, ordered=False)
+    (findings,) = auditor.audit([(admission, prediction, recorded)])
+    audit = {finding["code"]: finding for finding in findings}
+    assert [audit[x.code]["reason"] for x in recorded[:3]] == ["denied", "silent", "not_in_model"]
+    assert audit["I26.99"]["reason"] == "denied"
+    assert [span["text"] for span in audit["J45.909"]["evidence"]] == ["asthma"]
+    assert audit["I50.9"]["broken_rules"] == ["I50.22 is more specific than I50.9."]
+    assert audit["I10.99"]["broken_rules"] == ["I10.99 is not in the code set."]
+
+
+def test_a_code_whose_words_another_has_taken_is_not_called_silent(builtin):
+    admission = Admission("a", (Note("a", "Hypertension and heart failure."),))
+    recorded = [Label(CM, "I10"), Label(CM, "I50.9")]
+    auditor = Auditor(builtin, dict.fromkeys(recorded, ""), ordered=False)
+    (findings,) = auditor.audit([(admission, builtin.predict(admission)[0], recorded)])
+    (finding,) = (finding for finding in findings if finding["code"] == "I10")
+    assert finding["reason"] in ("weak", "withheld")
+    assert finding["queries"][0].startswith("I11.0 is the code for")
 
 
 def test_codes_of_another_system_are_not_audited_and_the_log_says_why(tmp_path, caplog):
