@@ -4,7 +4,7 @@ import pytest
 
 from icdcode.corpus.merging import REPLACED
 from icdcode.corpus.source import Source
-from icdcode.review import batches, changes
+from icdcode.review import batches, changes, rows
 from icdcode.review.batches import Arrival
 from icdcode.review.database import Database
 
@@ -72,7 +72,9 @@ def test_a_finished_review_replaces_its_admission(write, read, content, tmp_path
     notes = write("a.jsonl", [note("Gout.", "I10", admission="a")])
     with closing(Database(tmp_path / "reviews")) as database:
         batches.add(database, "May", arrivals)
-        changes.save(database, 1, {"before": {"order": []}, "after": after}, 0, "Ana")
+        with database.reading() as sql:
+            edition = rows.load(sql, 1).edition
+        changes.save(database, 1, {"before": {"order": []}, "after": after}, edition, "Ana")
         for first in (notes, ""):
             corpus = read(first, more_notes=(str(tmp_path / "reviews"),))
             assert content(corpus) == {"a": (["Gout."], ["M10.9"])}
