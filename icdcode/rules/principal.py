@@ -28,7 +28,7 @@ _HISTORY = {
 # Long-standing conditions that most notes list and few visits are for. The list is model-written.
 _ICD10_BACKGROUND = Ranges.of(
     "B18 D64.9 E03 E11.9 E55 E66 E78 F17 F32 F41 G47.3 I10 I12.9 I25.10 I25.2 J44.9 J45.909 K21.9"
-    " M10.9 M81 N18 N40 Z21 Z55-Z78"
+    " G89 M10.9 M81 N18 N40 Z21 Z55-Z78"
 )
 _BACKGROUND = {
     CM: _ICD10_BACKGROUND,

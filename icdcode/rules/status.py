@@ -61,7 +61,7 @@ _CONFIRMED_ONLY = Ranges.of("A92.5 B20 J09 J10 U07.1 042 488")
 _BEFORE_WORKUP = frozenset(
     {"chief_complaint", "present_illness", "admission_diagnoses", "differential"}
 )
-_OBSERVATIONS = frozenset({"review_of_systems", "examination", "results"})
+_OBSERVATIONS = frozenset({"review_of_systems", "examination"})
 _ASSESSING = CONCLUSIONS | {"hospital_course", "discharge_summary"}
 
 

@@ -7,9 +7,7 @@ from icdcode.rules.case import STRONG, Mention
 from icdcode.rules.chart import Breach, Chart
 from icdcode.rules.facts import listed_together
 
-# From this probability a specific code keeps words that are part of a longer span, as "hip pain"
-# is of "knee and hip pain". Lower, and more near misses get through.
-_SURE = 0.7
+_UNSPECIFIED = 0.8  # Discounts a probability for each "unspecified" in the code's title.
 _MOST_QUALIFIERS = 3  # Words that make a finding into another, as "acute blood loss" does anemia.
 _CAUSES = Ranges.of("T36-T65")  # The drug or poison in "opioid-induced constipation".
 
@@ -43,15 +41,24 @@ def _takes(chart: Chart, other: str, theirs: Mention, code: str, own: Mention) -
     winner, loser = chart.facts[other], chart.facts[code]
     if winner.external != loser.external or listed_together(winner, loser):
         return False
-    mine, better = chart.codes[code].probability, chart.codes[other].probability
+    weaker = _claim(chart, code) < _claim(chart, other)
     if theirs[:2] == own[:2]:
-        return better > mine
+        return weaker
     # A span runs from its first word to its last, and may pass over words that it does not use.
-    extra = (theirs.last - theirs.first) - (own.last - own.first)
+    # So it takes a shorter one only from a symptom, or from a code for much the same thing.
     if winner.circumstance != loser.circumstance or code in _CAUSES:
         return False
+    extra = (theirs.last - theirs.first) - (own.last - own.first)
     if extra > _MOST_QUALIFIERS and not loser.stems <= winner.stems:
         return False
-    if (loser.unspecified or len(code) == 3) and winner.stems & loser.stems:
-        return True
-    return better > mine and mine < _SURE
+    if loser.symptom:
+        return weaker or bool(loser.stems & winner.stems and loser.unspecified)
+    shared = len(loser.stems & winner.stems)
+    alike = shared > 0 and (len(loser.stems) <= 2 or 2 * shared > len(loser.stems))
+    return alike and (loser.unspecified or len(code) == 3)
+
+
+def _claim(chart: Chart, code: str) -> float:
+    return chart.codes[code].probability * _UNSPECIFIED ** chart.facts[code].title.count(
+        "unspecified"
+    )

@@ -143,6 +143,8 @@ def test_words_are_spent_once():
     assert assigned({"I10": (0.99, said(1), said(7))} | pulmonary) == {"I10", "I27.20"}
     assert assigned({"E55.9": (0.9, said(0, 2)), "E50.9": (0.6, said(0, 2))}) == {"E55.9"}
     assert len(assigned({"I11.0": (0.9, said(0, 5)), "I50.9": (0.6, said(4, 5))})) == 2
+    assert len(assigned({"N18.32": (0.9, said(0, 2)), "N17.9": (0.6, said(0))})) == 2
+    assert assigned({"F17.200": (0.95, said(0, 3)), "F17.210": (0.9, said(0, 3))}) == {"F17.210"}
     assert len(assigned({"M25.551": (0.9, said(0, 2)), "M25.552": (0.8, said(0, 2))})) == 2
 
 
