@@ -29,7 +29,12 @@ _AFTER = (
     " which we discussed at length with her daughter",
 )
 _JOINS = ("{}, {} and {}", "{}; {}; {}", "{} and {}", "{}, {}", "{}. {}")
-_TOPICS = ("{} panel was sent.", "Started on the {} protocol.", "{} score is 2.", "Given {} education.")
+_TOPICS = (
+    "{} panel was sent.",
+    "Started on the {} protocol.",
+    "{} score is 2.",
+    "Given {} education.",
+)
 _ENCOUNTERS = ("", "", ", initial encounter")
 _PAST = ("History of {}.", "h/o {}", "Past medical history: {}", "He had {} years ago.")
 _FAMILY = ("Family history of {}.", "Mother had {}.", "Family history: father with {}.")

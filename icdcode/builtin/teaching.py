@@ -18,9 +18,9 @@ from icdcode.models.evidence.guidelines import Guidelines
 from icdcode.models.evidence.hit_attention import log_sum_exp
 from icdcode.models.evidence.hit_scorer import FIRST_LOGIT
 from icdcode.models.evidence.lexicon import columns, features
-from icdcode.models.evidence.lexicon.counting import NOT_CODED
+from icdcode.models.evidence.lexicon.counting import INPUTS, NOT_CODED
+from icdcode.models.evidence.lexicon.graphs import as_arrays
 from icdcode.models.evidence.lexicon.phrases import incidence
-from icdcode.models.evidence.lexicon.sample import over_batches
 from icdcode.models.evidence.loss import entropy
 from icdcode.models.evidence.network import term_hits
 from icdcode.models.evidence.untrained import untrained_lexicon
@@ -50,18 +50,8 @@ class Teacher:
         self.labels = lexicon.untrained
         self.numbers = {label.code: number for number, label in enumerate(self.labels)}
         self.reads = [*columns.PUBLIC, *features.PUBLIC]
-        lookup, reading = (
-            term_hits(lexicon, self.constants, False),
-            Reading(self.vocabulary.rule, 8),
-        )
-        self.names = lookup.names
-
-        def hits(tokens: Tensors) -> Tensors:
-            owner = tf.range(tf.size(tokens["lengths"]))
-            parts = (tokens[name] for name in ("encoded", "marks", "lengths"))
-            return lookup(stream.pack(*parts, owner, -tf.ones_like(owner), reading))  # type: ignore[call-arg]
-
-        self._hits = over_batches(hits, ("encoded", "marks", "lengths"))
+        self.lookup = term_hits(lexicon, self.constants, learnt=False)
+        self.names = self.lookup.names
 
     def read(self, lessons: Sequence[Lesson]) -> list[Batch]:
         starts = range(0, len(lessons), _TEXTS_A_BATCH)
@@ -113,8 +103,13 @@ class Teacher:
         tokeniser = Tokeniser(self.vocabulary.rule)
         tokens = tokeniser.split([lesson.text for lesson in lessons])
         encoded = self.vocabulary.encode(tf.constant(tokeniser.words)).numpy()[tokens.words]
-        marks, lengths = tokens.marks.astype(np.int32), tokens.lengths.astype(np.int32)
-        hits = self._hits({"encoded": encoded, "marks": marks, "lengths": lengths})
+        marks, lengths = (tf.constant(x, tf.int32) for x in (tokens.marks, tokens.lengths))
+        owner = tf.range(len(lessons))
+        reading = Reading.of(self.vocabulary.rule, {})
+        packed = stream.pack(
+            tf.constant(encoded), marks, lengths, owner, -tf.ones_like(owner), reading
+        )
+        hits = as_arrays(self.lookup({name: packed[name] for name in INPUTS}))
         pairs = np.stack([hits["owner"], hits["label"]], axis=1)
         cells, cell = np.unique(pairs, axis=0, return_inverse=True)
 
@@ -122,7 +117,11 @@ class Teacher:
             return hits["features"][:, self.names.index(name)]
 
         fullness = np.zeros(len(cells))
-        np.maximum.at(fullness, cell, column("whole") * (column("spent") + column("complete") - column("beaten") / 2))
+        np.maximum.at(
+            fullness,
+            cell,
+            column("whole") * (column("spent") + column("complete") - column("beaten") / 2),
+        )
         sound = np.bincount(cell, column("complete") * (1 - column("beaten")), len(cells)) > 0
         right, weight = np.zeros((2, len(cells)), np.float32)
         bounds = np.searchsorted(cells[:, 0], np.arange(len(lessons) + 1))

@@ -33,7 +33,6 @@ from icdcode.models.evidence.lexicon.build import Lexicon, for_new_notes
 from icdcode.models.evidence.lexicon.counting import INPUTS
 from icdcode.models.evidence.lexicon.fitting import learn_lexicon
 from icdcode.models.evidence.lexicon.names import public_words
-from icdcode.models.evidence.lexicon.sample import over_batches
 from icdcode.models.evidence.loss import loss
 from icdcode.models.evidence.network import Convolution, layers, network
 from icdcode.models.label_weights import label_weights
@@ -57,9 +56,9 @@ def build(data: TrainingData) -> Built:
     lookup, start, attention, output, mix = layers(
         whole, "term_hits", "guidelines", "hit_attention", "output", "mix"
     )
-    describe = over_batches(lambda stream: start(lookup(stream))["features"], INPUTS)
     some = data.batches(np.sort(data.partition.train)[:_STANDARDISING_NOTES])
-    if len(features := np.concatenate(list(map(describe, some)))):
+    streams = ({name: batch[name] for name in INPUTS} for batch in some)
+    if len(features := np.concatenate([start(lookup(x))["features"] for x in streams])):
         attention.mean.assign(features.mean(axis=0))
         attention.scale.assign(1 / np.sqrt(features.var(axis=0) + 0.01))
     mix.floor.assign(np.append(data.log_odds + constants.no_hit, mix.floor[data.trained :]))
@@ -89,7 +88,7 @@ def finish(built: Built, data: TrainingData) -> Finished:
     held_out = calibration.held_out(built, mix, data, dev, constants)
 
     tables = for_new_notes({weight.name: weight.numpy() for weight in lookup.weights})
-    columns = {table: names for table, names in lookup.columns if table in tables}
+    columns = {table: list(names) for table, names in lookup.columns if table in tables}
     final = _network(data, Lexicon(tables, columns, built.untrained, ()), constants)
     for new, old in zip(final.weights, built.network.weights, strict=True):
         if not new.path.startswith("term_hits/"):

@@ -9,6 +9,7 @@ import tensorflow as tf
 from icdcode.layers.stream import Tensors
 from icdcode.models.evidence.constants import Constants
 from icdcode.models.evidence.lexicon.features import HitFeatures
+from icdcode.models.evidence.lexicon.graphs import traced
 from icdcode.models.evidence.lexicon.hits import find_hits
 from icdcode.models.evidence.lexicon.ops import Tables
 
@@ -37,7 +38,7 @@ class TermHits(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.layout = {name: (list(shape), dtype) for name, (shape, dtype) in layout.items()}
-        self.columns = [(table, list(names)) for table, names in columns]
+        self.columns = tuple((table, tuple(names)) for table, names in columns)
         self.names = [name for _, names in columns for name in names]
         self.constants = Constants(**constants)
         for name, (shape, dtype) in sorted(self.layout.items()):
@@ -61,33 +62,8 @@ class TermHits(keras.layers.Layer):
         return {weight.name: tf.convert_to_tensor(weight.value) for weight in self.weights}
 
     def call(self, stream: Tensors) -> Tensors:
-        tables = self.tables
-        words, found = find_hits(tables, stream, self.constants.reach)
-        computed = HitFeatures(tables, words, found)
-        cells = {
-            "term_features": found.hits.term[:, None],
-            "view_features": tf.stack([found.view, found.hits.term], axis=1),
-            "label_features": found.label[:, None],
-            "label_views": tf.stack([found.view, found.label], axis=1),
-        }
-        features = [
-            tf.cast(tf.gather_nd(tables[table], cells[table]), tf.float32)
-            if table in cells
-            else tf.transpose(tf.stack([computed.column(name) for name in names]))
-            for table, names in self.columns
-        ]
-        mass = computed.mass()
-        return {
-            "features": tf.concat(features, axis=1),
-            "label": found.label,
-            "owner": found.owner,
-            "note": tf.gather(words.note, found.first),
-            "first": tf.gather(words.place, found.first),
-            "last": tf.gather(words.place, found.last),
-            "words": tf.stack(computed.claims, axis=1),
-            "mass": mass + found.walked.gained / 2,
-            "phrase": tf.where(found.extent.gaps == 0, mass + found.walked.gained / 2, 0.0),
-        }
+        hits = _described_hits(self.tables, stream, self.columns, self.constants.reach)
+        return hits | {"features": tf.ensure_shape(hits["features"], (None, len(self.names)))}
 
     def compute_output_spec(self, stream: Any) -> dict[str, keras.KerasTensor]:
         numbers = ("label", "owner", "note", "first", "last")
@@ -101,3 +77,35 @@ class TermHits(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         own = {"layout": self.layout, "columns": self.columns, "constants": vars(self.constants)}
         return super().get_config() | own
+
+
+@traced
+def _described_hits(
+    tables: Tables, stream: Tensors, columns: Sequence[tuple[str, Sequence[str]]], reach: int
+) -> Tensors:
+    words, found = find_hits(tables, stream, reach)
+    computed = HitFeatures(tables, words, found)
+    cells = {
+        "term_features": found.hits.term[:, None],
+        "view_features": tf.stack([found.view, found.hits.term], axis=1),
+        "label_features": found.label[:, None],
+        "label_views": tf.stack([found.view, found.label], axis=1),
+    }
+    features = [
+        tf.cast(tf.gather_nd(tables[table], cells[table]), tf.float32)
+        if table in cells
+        else tf.transpose(tf.stack([computed.column(name) for name in names]))
+        for table, names in columns
+    ]
+    mass = computed.mass()
+    return {
+        "features": tf.concat(features, axis=1),
+        "label": found.label,
+        "owner": found.owner,
+        "note": tf.gather(words.note, found.first),
+        "first": tf.gather(words.place, found.first),
+        "last": tf.gather(words.place, found.last),
+        "words": tf.stack(computed.claims, axis=1),
+        "mass": mass + found.walked.gained / 2,
+        "phrase": tf.where(found.extent.gaps == 0, mass + found.walked.gained / 2, 0.0),
+    }

@@ -66,7 +66,9 @@ def build_lexicon(
         "term_concepts": terms.concepts,
         "term_stems": terms.stems,
         "term_status": terms.status,
-        "term_public": (terms.of_kind(*INDEX) * 1 + terms.of_kind("phrase", "own")).astype(np.int32),
+        "term_public": (terms.of_kind(*INDEX) * 1 + terms.of_kind("phrase", "own")).astype(
+            np.int32
+        ),
         "view_least": least.min(axis=0, keepdims=True),
         "example_views": np.zeros(1, np.int32),
     }

@@ -9,10 +9,11 @@ from scipy import sparse
 from icdcode.layers.stream import Tensors
 from icdcode.models.evidence.constants import Constants
 from icdcode.models.evidence.lexicon import matching
+from icdcode.models.evidence.lexicon.graphs import as_arrays, traced
 from icdcode.models.evidence.lexicon.hits import find_hits
 from icdcode.models.evidence.lexicon.ops import Tables
 from icdcode.models.evidence.lexicon.phrases import lookup
-from icdcode.models.evidence.lexicon.sample import Sample, over_batches
+from icdcode.models.evidence.lexicon.sample import Sample
 from icdcode.models.evidence.lexicon.words import COLUMNS
 from icdcode.text.names import DENIED, FAMILY, HISTORICAL, HYPOTHETICAL, PRESENT, STATUSES
 
@@ -41,19 +42,11 @@ def count(
     by_status = np.zeros((size, len(STATUSES), 2), np.int32)
     tables = {name: tf.constant(table) for name, table in lexicon.items()}
 
-    def describe(stream: Tensors) -> list[tf.Tensor]:
-        words, found = find_hits(tables, stream, reach)
-        found = found.rows(tf.where(~found.as_history)[:, 0])
-        first, last = (tf.gather(words.place, edge) for edge in (found.first, found.last))
-        overlap = matching.overlap(found.label, first, last, stream["evidence"])
-        whole = found.hits.coverage >= matching.WHOLE
-        example = tf.gather(stream["examples"], found.owner)
-        tight = found.extent.tight
-        return [example, found.hits.term, found.label, found.standing, whole, tight, overlap]
-
-    hits_of = over_batches(describe, (*INPUTS, "evidence"))
     for batch in sample.batches():
-        example, term, label, status, whole, tight, overlap = hits_of(batch)
+        stream = {name: batch[name] for name in (*INPUTS, "evidence")}
+        example, term, label, status, whole, tight, overlap = as_arrays(
+            _hits(tables, stream, reach)
+        )
         example = np.searchsorted(sample.examples, example)
         right, always = lookup(targets, example, label), np.ones(len(term), bool)
         affirmed = whole & ~np.isin(status, NOT_CODED)
@@ -74,6 +67,17 @@ def count(
         alone = alone[np.unique(pair[alone] * len(STATUSES) + status[alone], return_index=True)[1]]
         np.add.at(by_status, (term[alone], status[alone]), outcomes[alone, :2])
     return Counts(by_fold, by_status)
+
+
+@traced
+def _hits(tables: Tables, stream: Tensors, reach: int) -> list[tf.Tensor]:
+    words, found = find_hits(tables, stream, reach)
+    found = found.rows(tf.where(~found.as_history)[:, 0])
+    first, last = (tf.gather(words.place, edge) for edge in (found.first, found.last))
+    overlap = matching.overlap(found.label, first, last, stream["evidence"])
+    whole, tight = found.hits.coverage >= matching.WHOLE, found.extent.tight
+    example = tf.gather(stream["examples"], found.owner)
+    return [example, found.hits.term, found.label, found.standing, whole, tight, overlap]
 
 
 def overruled(by_status: np.ndarray, constants: Constants) -> list[int]:

@@ -52,7 +52,9 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
     least = tf.gather_nd(tables["view_least"], tf.stack([view, hits.term], axis=1))
     wanted = hits.coverage >= least
     if "term_public" in tables:
-        wanted &= (tf.gather(tables["term_public"], hits.term) == 0) | ~mixed_moods(tables, words, hits)
+        wanted &= (tf.gather(tables["term_public"], hits.term) == 0) | ~mixed_moods(
+            tables, words, hits
+        )
     owner, view, *columns = ops.keep(wanted, owner, view, *hits)
     hits = Hits(*columns)
 
@@ -68,7 +70,9 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
         more = tf.where(walked.words[:, :SPENT] >= 0, walked.words[:, :SPENT], first[:, None])
 
         def within(unit: tf.Tensor) -> tf.Tensor:
-            return tf.where(tf.gather(unit, more) == tf.gather(unit, first)[:, None], more, first[:, None])
+            return tf.where(
+                tf.gather(unit, more) == tf.gather(unit, first)[:, None], more, first[:, None]
+            )
 
         first, last = (
             tf.minimum(first, tf.reduce_min(within(words.part), axis=1)),
@@ -95,7 +99,9 @@ def _with_other_side(tables: Tables, words: Words, found: Found) -> Found:
     """A bilateral condition with no bilateral code gets the codes of both sides."""
     concepts = tf.gather(tf.pad(words.concepts[:, 0], [[1, 0]]), found.walked.words + 1)
     bilateral = tf.reduce_any(concepts == tables["side_concepts"][2], axis=1)
-    return _with_second(found, tf.where(bilateral, tf.gather(tables["label_twin"], found.label), -1))
+    return _with_second(
+        found, tf.where(bilateral, tf.gather(tables["label_twin"], found.label), -1)
+    )
 
 
 def _with_second(found: Found, labels: tf.Tensor) -> Found:

@@ -5,22 +5,20 @@ notes, and is the one that is saved. View f has learnt from all but fold f, and 
 notes of fold f are read with: so the network is trained on what a new note would give it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
-import tensorflow as tf
 from scipy import sparse
 
 from icdcode.layers.stream import CHUNK
 from icdcode.models.contract import TrainingData
 from icdcode.models.evidence.constants import Constants
+from icdcode.models.evidence.lexicon.graphs import as_arrays, traced
 from icdcode.models.evidence.lexicon.ops import Tables
 from icdcode.models.evidence.lexicon.phrases import NO_PHRASES, Phrases, join
 from icdcode.models.evidence.lexicon.words import COLUMNS, read_words
 
-T = TypeVar("T")
 Batch = dict[str, np.ndarray]
 
 
@@ -50,28 +48,15 @@ class Sample:
         return (np.arange(self.folds.max(initial=0) + 1)[:, None] != self.folds).astype(np.float32)
 
 
-def over_batches(function: Callable[..., T], names: Sequence[str]) -> Callable[[Batch], T]:
-    """Traces a function of a stream once, for batches of any size. It returns arrays."""
-    traced = tf.function(function, autograph=False)
-    graphs = []
-
-    def call(batch: Batch) -> T:
-        stream = {name: tf.constant(batch[name]) for name in names}
-        if not graphs:
-            specs = {n: tf.TensorSpec([None, *x.shape[1:]], x.dtype) for n, x in stream.items()}
-            graphs.append(traced.get_concrete_function(specs))
-        return tf.nest.map_structure(np.asarray, graphs[0](stream))
-
-    return call
+_read_words = traced(read_words)
 
 
 def read_sample(data: TrainingData, tables: Tables, constants: Constants) -> Sample:
     examples, folds = _choose(data, constants)
-    read = over_batches(lambda stream: read_words(tables, stream), COLUMNS)
     notes, clauses, public, mentions, owners = [], [], [], [], []
     done = mentioned = clause = 0
     for batch in data.batches(examples):
-        words = read(batch)
+        words = as_arrays(_read_words(tables, {name: batch[name] for name in COLUMNS}))
         notes.append(Phrases.of(words, done + batch["owner"][words.place // CHUNK]))
         clauses.append(clause + words.clause.astype(np.int64))
         stems, roots = (batch[name].ravel()[words.place] for name in ("stems", "roots"))

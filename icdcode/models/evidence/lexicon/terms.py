@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from icdcode.models.evidence.lexicon import sources
-from icdcode.models.evidence.lexicon.features import FACTS
+from icdcode.models.evidence.lexicon.features.match import FACTS
 from icdcode.models.evidence.lexicon.matching import WIDTH
 from icdcode.models.evidence.lexicon.phrases import Phrases, incidence, lookup
 from icdcode.models.evidence.lexicon.sample import Sample

@@ -1,0 +1,58 @@
+"""Describes each hit by named columns. A run saves the names of those that it uses.
+
+To add a feature, write one method in this package and put its name in `PUBLIC` or `LEARNT`. Older
+runs lack the name, and never compute it.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import tensorflow as tf
+
+from icdcode.models.evidence.lexicon import ops
+from icdcode.models.evidence.lexicon.features.surroundings import SECTION_GROUPS, Surroundings
+from icdcode.models.evidence.lexicon.hits import ENTRY, PHRASE, Found, mixed_moods
+from icdcode.models.evidence.lexicon.matching import WHOLE
+from icdcode.models.evidence.lexicon.ops import Tables, has, real
+from icdcode.models.evidence.lexicon.words import DENIAL, MAKES_TOPIC, RELATIVE, SIDE, Words
+from icdcode.text import names
+from icdcode.text.names import SECTIONS, STATUSES
+
+# "kind:value" names the method `kind`, called with that value.
+STANDINGS = tuple(f"standing:{status}" for status in STATUSES)
+# These do not depend on a corpus, so the built-in model can use them.
+PUBLIC = (
+    *("whole", "literal", "tight", "adjacent", "clauses", "words_found", "words_missing"),
+    *("specificity_missing", "spent", "unspent_gaps", "parts", "topic"),
+    *("abbreviated", "walk_gained", "walk_missing", "walk_borrowed", "complete", "beaten"),
+    *("outranked", "overlapped", "unshared"),
+    *("sentence_share", "part_share", "opens_sentence", "in_heading", "as_history"),
+    *("status:historical", "status:uncertain"),
+    *(f"section:{group}" for group in SECTION_GROUPS),
+    *("note_concludes", "note_inpatient", "note_sectioned", "note_short"),
+    *("into_section", "category_concluded", "category_mentions"),
+)
+LEARNT = (
+    *("mass", "coverage", "gaps", "rarest", "most_specific", "heaviest_missing"),
+    *("missing:weight", "missing:expected", "missing:in_use", "elsewhere", "nowhere"),
+    *(
+        f"{kind}:{cue}"
+        for cue in ("denial", "denial_after", "relative")
+        for kind in ("near", "beside_cue")
+    ),
+    *("denial_inside", "mixed_moods"),
+    *(
+        f"{kind}:{side}"
+        for side in ("before", "after")
+        for kind in ("joined", "touching", "beside")
+    ),
+    *("opening", "words_before", "words_after"),
+    *STANDINGS,
+)
+
+
+class HitFeatures(Surroundings):
+    def column(self, name: str) -> tf.Tensor:
+        kind, _, value = name.partition(":")
+        method = getattr(self, kind)
+        return real(method(value) if value else method())
