@@ -28,6 +28,7 @@ SECTIONS = (
     "disposition",
     "other",
     "discharge_summary",
+    "emergency_note",
 )
 
 # Bits of a token's marks. The two lowest say what ends with it: 1 a clause, 2 a sentence.

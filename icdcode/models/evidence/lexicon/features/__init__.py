@@ -10,7 +10,7 @@ from functools import cached_property
 import tensorflow as tf
 
 from icdcode.models.evidence.lexicon import ops
-from icdcode.models.evidence.lexicon.features.surroundings import SECTION_GROUPS, Surroundings
+from icdcode.models.evidence.lexicon.features.surroundings import NOTE_KINDS, SECTION_GROUPS, Surroundings
 from icdcode.models.evidence.lexicon.hits import ENTRY, PHRASE, Found, mixed_moods
 from icdcode.models.evidence.lexicon.matching import WHOLE
 from icdcode.models.evidence.lexicon.ops import Tables, has, real
@@ -29,7 +29,8 @@ PUBLIC = (
     *("sentence_share", "part_share", "opens_sentence", "in_heading", "as_history"),
     *("status:historical", "status:uncertain"),
     *(f"section:{group}" for group in SECTION_GROUPS),
-    *("note_concludes", "note_inpatient", "note_sectioned", "note_short"),
+    *(f"note_has:{kind}" for kind in NOTE_KINDS),
+    *("note_sectioned", "note_short"),
     *("into_section", "category_concluded", "category_mentions"),
 )
 LEARNT = (

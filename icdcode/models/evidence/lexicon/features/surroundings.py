@@ -26,7 +26,11 @@ SECTION_GROUPS = {
     "advice": ("differential", "instructions", "disposition"),
 }
 _CONCLUSIONS = ("assessment", "principal_diagnosis", "diagnoses")
-_INPATIENT = ("hospital_course", "admission_diagnoses", "principal_diagnosis", "discharge_summary")
+NOTE_KINDS = {
+    "conclusion": _CONCLUSIONS,
+    "stay": ("hospital_course", "admission_diagnoses", "principal_diagnosis", "discharge_summary"),
+    "emergency": ("emergency_note",),
+}
 
 
 class Surroundings(Spending):
@@ -116,11 +120,9 @@ class Surroundings(Spending):
             real(tf.gather(sentence, self._extent.first) - tf.gather(sentence, start))
         )
 
-    def note_concludes(self) -> tf.Tensor:
-        return self._note_has(_is_one_of(self._words.section, _CONCLUSIONS))
-
-    def note_inpatient(self) -> tf.Tensor:
-        return self._note_has(_is_one_of(self._words.section, _INPATIENT))
+    def note_has(self, kind: str) -> tf.Tensor:
+        """Whether its note has a section of this kind, which tells the setting and the layout."""
+        return self._note_has(_is_one_of(self._words.section, NOTE_KINDS[kind]))
 
     def note_sectioned(self) -> tf.Tensor:
         return self._note_has(self._words.section > 0)
