@@ -1,25 +1,34 @@
 """Rebuilds the built-in model's weights, from the code set, our word lists and invented notes.
 
-Run it after changing any of those, or a feature of hits. It takes a few minutes.
+Run it after changing any of those, or a feature of hits. It replaces the weights in the
+package, and takes about two minutes.
 """
 
 import json
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
 from icdcode.config import cli
+from icdcode.config.choice import ModelChoice
 from icdcode.config.options import Options, option
 from icdcode.config.quiet import import_tensorflow
+from icdcode.inference.loading import load_coder
+from icdcode.storage.arrays import write_arrays
 
 if TYPE_CHECKING:
     from icdcode.builtin.lessons import Lesson
+    from icdcode.models.evidence.guidelines import Guidelines
 
 _HELD_OUT = 5  # One whole note in this many sets the threshold.
 _NOTE_CHARACTERS = 400  # A shorter text is a statement.
+_THRESHOLDS = [step / 20 for step in range(1, 20)] + [0.98, 0.99]
+_SMOOTHING = 1.5  # In those steps. On few notes the raw peak of F1 is noise.
 
 _log = logging.getLogger("icdcode")
 
@@ -28,7 +37,6 @@ _log = logging.getLogger("icdcode")
 class Rebuild(Options):
     """The rebuild."""
 
-    output: str = option("", "The file to write. Default: the one in the installed package.")
     seed: int = option(0, "Seed of the generated statements and of training.", low=0)
 
 
@@ -36,28 +44,55 @@ def main(rebuild: Rebuild) -> None:
     import_tensorflow()
     from icdcode.builtin import lessons
     from icdcode.builtin.teaching import Teacher
-    from icdcode.metrics.thresholds import choose_threshold, precision_curve
-    from icdcode.models.evidence.guidelines import SHIPPED
-    from icdcode.storage.arrays import write_arrays
 
-    teacher, draw = Teacher(), random.Random(rebuild.seed)
+    teacher = Teacher()
     written, generated = list(lessons.written()), list(lessons.generated(rebuild.seed))
-    notes = [lesson for lesson in written if len(lesson.text) >= _NOTE_CHARACTERS]
-    held_out: Sequence[Lesson] = notes[::_HELD_OUT]
+    held_out = [lesson for lesson in written if len(lesson.text) >= _NOTE_CHARACTERS][::_HELD_OUT]
     rest = [lesson for lesson in written if lesson not in held_out] + generated
-    draw.shuffle(rest)
+    random.Random(rebuild.seed).shuffle(rest)
     _log.info("Reading %d invented texts and %d statements", len(written), len(generated))
-    training, checking = teacher.read(rest), teacher.read(held_out)
+    training = teacher.read(rest)
 
-    scored = teacher.score(teacher.fit(training, rebuild.seed), checking)
-    weights = {w.name: w.numpy() for w in teacher.fit(training + checking, rebuild.seed).weights}
-    del weights["offsets"], weights["trust"]
-    threshold = choose_threshold(scored)
-    about = {"threshold": threshold, "precision_curve": json.dumps(precision_curve(scored))}
-    output = Path(rebuild.output or SHIPPED)
-    write_arrays(output, weights | about | {"features": teacher.reads}, compress=True)
-    output.chmod(0o644)  # It holds nothing private, and every user of the package must read it.
-    print(f"Wrote {output}, with a threshold of {threshold:.3f}.")
+    _ship(teacher.fit(training, rebuild.seed), 0.5, {})
+    curve = _precision_curve(held_out)
+    precision, recall = (np.array(curve[name]) for name in ("precision", "recall"))
+    f1 = gaussian_filter1d(
+        2 * precision * recall / (precision + recall), _SMOOTHING, mode="nearest"
+    )
+    threshold = curve["threshold"][f1.argmax()]
+    # Spread among the statements, the held-out notes weigh as the others do.
+    rest += held_out
+    random.Random(rebuild.seed).shuffle(rest)
+    _ship(teacher.fit(teacher.read(rest), rebuild.seed), threshold, curve)
+    print(f"Rebuilt. At a threshold of {threshold}, held-out notes had micro-F1 {f1.max():.3f}.")
+
+
+def _ship(layer: "Guidelines", threshold: float, curve: dict[str, list[float]]) -> None:
+    from icdcode.models.evidence.guidelines import SHIPPED, shipped
+
+    weights = {w.name: w.numpy() for w in (layer.mean, layer.scale, *layer.kernels, *layer.biases)}
+    about = {"features": layer.reads, "threshold": threshold, "precision_curve": json.dumps(curve)}
+    write_arrays(SHIPPED, weights | about, compress=True)
+    SHIPPED.chmod(0o644)  # It holds nothing private, and every user of the package must read it.
+    shipped.cache_clear()
+
+
+def _precision_curve(notes: Sequence["Lesson"]) -> dict[str, list[float]]:
+    """Of the shipped weights, through the whole path of prediction and its checks."""
+    coder = load_coder(ModelChoice(threshold=0.5))
+    curve: dict[str, list[float]] = {"threshold": _THRESHOLDS, "precision": [], "recall": []}
+    for threshold in _THRESHOLDS:
+        coder.run = replace(coder.run, threshold=threshold)
+        answers = coder.predict([note.text for note in notes], top_k=0)
+        hits = [
+            code["code"] in note.codes
+            for note, answer in zip(notes, answers, strict=True)
+            for code in answer["codes"]
+            if code["assigned"]
+        ]
+        curve["precision"].append(sum(hits) / len(hits))
+        curve["recall"].append(sum(hits) / sum(len(note.codes) for note in notes))
+    return curve
 
 
 if __name__ == "__main__":

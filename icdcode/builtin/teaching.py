@@ -6,13 +6,11 @@ from typing import NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
-from scipy import sparse
 
 from icdcode.builtin.lessons import Lesson
 from icdcode.corpus.own_terms import OwnTerms
 from icdcode.layers import stream
 from icdcode.layers.stream import Reading, Tensors
-from icdcode.metrics.scored import Scored
 from icdcode.models.evidence.constants import Constants
 from icdcode.models.evidence.guidelines import Guidelines
 from icdcode.models.evidence.hit_attention import log_sum_exp
@@ -20,7 +18,6 @@ from icdcode.models.evidence.hit_scorer import FIRST_LOGIT
 from icdcode.models.evidence.lexicon import columns, features
 from icdcode.models.evidence.lexicon.counting import INPUTS, NOT_CODED
 from icdcode.models.evidence.lexicon.graphs import as_arrays
-from icdcode.models.evidence.lexicon.phrases import incidence
 from icdcode.models.evidence.loss import entropy
 from icdcode.models.evidence.network import term_hits
 from icdcode.models.evidence.untrained import untrained_lexicon
@@ -28,7 +25,7 @@ from icdcode.rules.checks import broken_rules
 from icdcode.text.tokens import Tokeniser
 
 _UNITS, _TEXTS_A_BATCH, _EPOCHS = 64, 256, 24
-_RATE, _DECAY, _NOISE = 0.01, 0.15, 0.25  # Noise on the features keeps the scores smooth.
+_RATE, _DECAY, _NOISE = 0.01, 0.6, 0.25  # Noise on the features keeps the scores smooth.
 _GENERATED_WEIGHT = 0.25  # Of a generated statement's codes, beside a written one's.
 
 
@@ -83,21 +80,6 @@ class Teacher:
             batch = batches[number]
             step(batch.hits, batch.cell, batch.right, batch.weight)
         return layer
-
-    def score(self, layer: Guidelines, batches: Sequence[Batch]) -> Scored:
-        """Before the checks, so codes that only a check would give or take are left out."""
-        scores, gold = [], []
-        for batch in batches:
-            shape = (len(batch.lessons), len(self.labels))
-            logits = _logits(layer, batch.hits, batch.cell, len(batch.right), 0)[1]
-            probabilities = tf.sigmoid(logits).numpy() * (batch.weight > 0)
-            scores.append(sparse.csr_array((probabilities, batch.cells.T), shape=shape))
-            pairs = [(i, self.numbers[x]) for i, own in enumerate(batch.lessons) for x in own.codes]
-            gold.append(incidence(*np.array(pairs).T, shape).astype(bool))
-        untrained = sparse.vstack(scores, "csr")
-        count = untrained.shape[0]
-        trained = np.zeros((count, 0), np.float32)
-        return Scored(trained, untrained, sparse.vstack(gold, "csr"), np.arange(count))
 
     def _batch(self, lessons: Sequence[Lesson]) -> Batch:
         tokeniser = Tokeniser(self.vocabulary.rule)

@@ -23,7 +23,7 @@ def match(*sentences):
     concepts = np.array([[c, 0] for words in sentences for c in words], np.int32).reshape(-1, 2)
     sentence = np.repeat(np.arange(len(sentences)), [len(words) for words in sentences])
     sentence = tf.constant(sentence, tf.int32)
-    words = Words(tf.range(len(concepts)), tf.constant(concepts), *[sentence] * 10)
+    words = Words(tf.range(len(concepts)), tf.constant(concepts), *[sentence] * 11)
     return matching.match(TABLES, words, REACH)
 
 

@@ -33,6 +33,8 @@ OPENS_LACK, ENDS_LACK, OPENS_PART, JOINS, SIDE, UNSAID, IMPLIED, MINOR, MAKES_TO
     1 << bit for bit in range(len(ROLES))
 )
 ALTERNATIVE = 1 << len(ROLES)  # It stands beside "and" or "or".
+# How its sentence lies on the page, which tells a problem's title from the discussion below it.
+LAYOUTS = ("opens_line", "ends_line", "opens_paragraph", "numbered", "bulleted")
 
 # How a word is meant. Only words of one mood describe the same thing.
 AFFIRMED, LACKING, IMAGINED = range(3)
@@ -56,6 +58,7 @@ class Words(NamedTuple):
     marks: tf.Tensor
     status: tf.Tensor
     section: tf.Tensor
+    layout: tf.Tensor  # One bit for each of LAYOUTS.
 
 
 def read_words(tables: Tables, stream: Tensors) -> Words:
@@ -65,14 +68,15 @@ def read_words(tables: Tables, stream: Tensors) -> Words:
         tf.reshape(stream.get(name, blank), [-1]) for name in COLUMNS
     )
     clause, sentence, note = (_count(end) for end in (breaks > 0, breaks > 1, stems == 0))
+    layout = _layout(marks, breaks, stems == 0, sentence)
     place = ops.indices((stems != 0) & ~has(marks, names.LIST_NUMBER))
     stems, roots = ops.take(place, stems, roots)
     if "short_spellings" in tables:
         columns = ops.take(place, spellings, marks, sentence)
         source, stems, roots = write_out(tables, stems, roots, *columns)
         place = tf.gather(place, source)
-    clause, sentence, note, marks, status, section = ops.take(
-        place, clause, sentence, note, marks, status, section
+    clause, sentence, note, marks, status, section, layout = ops.take(
+        place, clause, sentence, note, marks, status, section, layout
     )
 
     concepts, roles = _meanings(tables, stems, roots)
@@ -81,7 +85,7 @@ def read_words(tables: Tables, stream: Tensors) -> Words:
     joins = tf.pad(has(roles, JOINS), [[1, 1]])
     roles += tf.where(joins[:-2] | joins[2:], ALTERNATIVE, 0)
     columns = [place, concepts, stems, clause, sentence, note, part, mood, roles, marks]
-    return Words(*ops.keep(concepts[:, 0] != FUNCTION_WORD, *columns, status, section))
+    return Words(*ops.keep(concepts[:, 0] != FUNCTION_WORD, *columns, status, section, layout))
 
 
 def write_out(
@@ -159,6 +163,24 @@ def _mood(roles: tf.Tensor, status: tf.Tensor, clause: tf.Tensor, sentence: tf.T
 
     lacking = follows_opener(stretch) | ((status == names.DENIED) & ~follows_opener(sentence))
     return tf.where(lacking, LACKING, tf.where(status == names.HYPOTHETICAL, IMAGINED, AFFIRMED))
+
+
+def _layout(
+    marks: tf.Tensor, breaks: tf.Tensor, padding: tf.Tensor, sentence: tf.Tensor
+) -> tf.Tensor:
+    blank = tf.where(padding, names.BLANK_LINE | names.LINE_END, marks)
+    before = tf.pad(blank, [[1, 0]], constant_values=names.BLANK_LINE | names.LINE_END)[:-1]
+    first = ~padding & tf.pad((breaks > 1) | padding, [[1, 0]], constant_values=True)[:-1]
+    flags = {
+        "opens_line": has(before, names.LINE_END | names.LIST_NUMBER | names.HEADING),
+        "opens_paragraph": has(before, names.BLANK_LINE | names.HEADING),
+        "numbered": has(before, names.LIST_NUMBER),
+        "bulleted": has(marks, names.BULLET),
+    }
+    bits = sum(tf.where(first & flag, 1 << LAYOUTS.index(name), 0) for name, flag in flags.items())
+    ends_line = has(marks, names.LINE_END) | tf.pad(padding, [[0, 1]], constant_values=True)[1:]
+    bits += tf.where((breaks > 1) & ends_line, 1 << LAYOUTS.index("ends_line"), 0)
+    return ops.shared(tf.math.unsorted_segment_sum, bits, (sentence, tf.size(sentence) + 1))
 
 
 def _count(ends: tf.Tensor) -> tf.Tensor:

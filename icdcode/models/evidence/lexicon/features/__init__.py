@@ -10,11 +10,22 @@ from functools import cached_property
 import tensorflow as tf
 
 from icdcode.models.evidence.lexicon import ops
-from icdcode.models.evidence.lexicon.features.surroundings import NOTE_KINDS, SECTION_GROUPS, Surroundings
+from icdcode.models.evidence.lexicon.features.surroundings import (
+    NOTE_KINDS,
+    SECTION_GROUPS,
+    Surroundings,
+)
 from icdcode.models.evidence.lexicon.hits import ENTRY, PHRASE, Found, mixed_moods
 from icdcode.models.evidence.lexicon.matching import WHOLE
 from icdcode.models.evidence.lexicon.ops import Tables, has, real
-from icdcode.models.evidence.lexicon.words import DENIAL, MAKES_TOPIC, RELATIVE, SIDE, Words
+from icdcode.models.evidence.lexicon.words import (
+    DENIAL,
+    LAYOUTS,
+    MAKES_TOPIC,
+    RELATIVE,
+    SIDE,
+    Words,
+)
 from icdcode.text import names
 from icdcode.text.names import SECTIONS, STATUSES
 
@@ -31,6 +42,8 @@ PUBLIC = (
     *(f"section:{group}" for group in SECTION_GROUPS),
     *(f"note_has:{kind}" for kind in NOTE_KINDS),
     *("note_sectioned", "note_short"),
+    *(f"layout:{name}" for name in LAYOUTS),
+    *("sentence_length", "conclusions_before"),
     *("into_section", "category_concluded", "category_mentions"),
 )
 LEARNT = (

@@ -7,7 +7,7 @@ import tensorflow as tf
 from icdcode.models.evidence.lexicon import ops
 from icdcode.models.evidence.lexicon.features.spending import Spending
 from icdcode.models.evidence.lexicon.ops import has, real
-from icdcode.models.evidence.lexicon.words import DENIAL, MAKES_TOPIC, RELATIVE
+from icdcode.models.evidence.lexicon.words import DENIAL, LAYOUTS, MAKES_TOPIC, RELATIVE
 from icdcode.text import names
 from icdcode.text.names import SECTIONS, STATUSES
 
@@ -103,6 +103,24 @@ class Surroundings(Spending):
         first, sentence = self._found.first, self._words.sentence
         after_heading = has(tf.maximum(self._at(self._words.marks, first - 1), 0), names.HEADING)
         return after_heading | (self._at(sentence, first - 1) != self._at(sentence, first))
+
+    def layout(self, name: str) -> tf.Tensor:
+        return has(tf.gather(self._words.layout, self._extent.first), 1 << LAYOUTS.index(name))
+
+    def sentence_length(self) -> tf.Tensor:
+        return tf.math.log(self._spent / self.sentence_share())
+
+    def conclusions_before(self) -> tf.Tensor:
+        """How many other findings its note's assessment or diagnoses have named so far."""
+        words = self._words
+        there = _is_one_of(tf.gather(words.section, self._extent.first), _CONCLUSIONS)
+        named = tf.math.unsorted_segment_max(
+            self._affirmed * real(there), self._extent.last, tf.size(words.place)
+        )
+        before = tf.cumsum(tf.pad(tf.nn.relu(named), [[1, 0]]))
+        return tf.math.log1p(
+            tf.gather(before, self._extent.first) - tf.gather(before, self._note[0])
+        )
 
     def in_heading(self) -> tf.Tensor:
         return has(tf.gather(self._words.marks, self._extent.last), names.HEADING)
