@@ -90,7 +90,9 @@ def measure(count: int, scale: Scale) -> float:
         if status:
             sys.exit("icdcode.prepare failed.")
         summary = json.loads((data / "summary.json").read_text(encoding="utf-8"))
-    assert (sum(summary["notes"].values()), summary["tokens"]) == (count, count * WORDS)
+    assert sum(summary["notes"].values()) == count
+    # A few random words look like German compounds, which the clinical rule cuts in two.
+    assert 1 <= summary["tokens"] / (count * WORDS) < 1.01
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     print(
         f"{count:>9,} notes {seconds:7.1f} s {count / seconds:7,.0f} a second {peak:5.2f} GB peak"

@@ -7,11 +7,11 @@ has the same fingerprint whichever name, date or number it holds.
 
 import hashlib
 import string
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import repeat
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from icdcode.codes.label import OTHER
 from icdcode.corpus.read import Corpus
 from icdcode.corpus.splits import DEV, TEST, TRAIN, Partition
 from icdcode.storage.arrays import read_arrays, write_arrays
+from icdcode.text.slices import Hashed, Memo, in_batches, runs, spans
 from icdcode.text.wordlists import abbreviations
 
 FINGERPRINTS = "fingerprints.npz"
@@ -32,8 +33,9 @@ _FEWEST_PATIENTS, _LEAST_SHARE = 3, 0.02
 _MOST_SAMPLED = 2000  # Patients whose words are counted. More would find the same common words.
 # With fewer words left, unrelated notes may read alike, so their codes must be the same too.
 _DISTINCTIVE = 20
-_BLANK = b"_"
-_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_SLOT_BITS = 19
+_SEPARATORS = (string.punctuation + string.whitespace).encode()
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +50,10 @@ class Fingerprints:
 
     @classmethod
     def of(cls, corpus: Corpus, examples: np.ndarray, patients: np.ndarray) -> "Fingerprints":
-        words = {word: word for word in _public_words(corpus.systems)}
-        words |= {word: word for word in _common_words(corpus, examples, patients)}
+        words = sorted({*_public_words(corpus.systems), *_common_words(corpus, examples, patients)})
         prints, owners, outlines = [], [], []
-        for number, index in enumerate(examples.tolist()):
-            notes, codes = _read(corpus, index)
-            own = [found for found, _ in _prints(notes, codes, words) if found]
+        for number, (notes, codes) in enumerate(_read(corpus, examples.tolist(), words)):
+            own = [found for found, _ in _prints(notes, codes) if found]
             prints += own
             owners += [number] * len(own)
             outlines.append(_outline(notes, codes))
@@ -62,7 +62,7 @@ class Fingerprints:
             np.array(owners, np.int32),
             np.array(outlines, np.int64),
         )
-        return cls(sorted(words), *arrays, np.full(len(examples), UNSEEN, np.int8))
+        return cls(words, *arrays, np.full(len(examples), UNSEEN, np.int8))
 
     def in_run(self, partition: Partition) -> "Fingerprints":
         """What a run keeps: the prints of its training and validation notes."""
@@ -75,11 +75,10 @@ class Fingerprints:
 
     def recognise(self, corpus: Corpus) -> np.ndarray:
         """For each example: TRAIN or DEV if most of its words are in such notes, else UNSEEN."""
-        words = {word: word for word in self.words}
         found = np.full(len(corpus.examples), UNSEEN, np.int8)
-        for index in range(len(found)):
+        for index, read in enumerate(_read(corpus, range(len(found)), self.words)):
             sizes: Counter[int] = Counter()
-            for own, size in _prints(*_read(corpus, index), words):
+            for own, size in _prints(*read):
                 sizes[self._split_of.get(own, UNSEEN)] += size
             if sizes[TRAIN] + sizes[DEV] > sizes[UNSEEN]:
                 found[index] = TRAIN if sizes[TRAIN] >= sizes[DEV] else DEV
@@ -109,32 +108,55 @@ class Fingerprints:
         return cls(stored.pop("words").tobytes().split(), **stored)
 
 
-def _words(text: str) -> list[bytes]:
-    """Splits bytes, which is several times quicker than a regular expression."""
-    return text.encode("utf-8", "replace").translate(_PUNCTUATION).split()
+def _spaced(text: str) -> bytes:
+    return text.encode("utf-8", "replace").translate(_TO_SPACES)
 
 
-def _read(corpus: Corpus, index: int) -> tuple[list[list[bytes]], bytes]:
-    """The words of each of an example's notes in lower case, and its codes."""
-    codes = sorted(label.code for label in corpus.examples[index].labels or ())
-    notes = [_words(note.text.lower()) for note in corpus.admission(index).notes]
-    return notes, ascii(codes).encode()
+def _numbered(
+    examples: Iterable[list[str]], number_of: Callable[[bytes], int]
+) -> Iterator[list[np.ndarray]]:
+    """The number of each word, in each note of each example."""
+    memo = Memo(_SLOT_BITS)
+
+    def numbers(notes: list[bytes]) -> list[np.ndarray]:
+        joined = b" ".join([b"", *notes, b""])
+
+        def read(starts: np.ndarray, ends: np.ndarray) -> list[int]:
+            return [number_of(joined[span]) for span in spans(starts, ends)]
+
+        points = np.frombuffer(joined, np.uint8)
+        starts, ends = runs(points != ord(" "))
+        found = memo.look_up(read, Hashed(points), starts, ends).astype("<i4")
+        bounds = np.searchsorted(starts, np.cumsum([0, *(len(note) + 1 for note in notes)]))
+        return [found[span] for span in spans(bounds[:-1], bounds[1:])]
+
+    for batch in in_batches(examples, iter):
+        notes = iter(numbers([_spaced(text) for texts in batch for text in texts]))
+        yield from (list(islice(notes, len(texts))) for texts in batch)
 
 
-def _prints(
-    notes: list[list[bytes]], codes: bytes, kept: Mapping[bytes, bytes]
-) -> Iterable[tuple[int, int]]:
+def _read(
+    corpus: Corpus, indices: Sequence[int], kept: list[bytes]
+) -> Iterator[tuple[list[np.ndarray], bytes]]:
+    """Each example's notes, as places from 1 among the kept words or else 0, and its codes."""
+    places = {word: place for place, word in enumerate(kept, 1)}
+    texts = ([note.text.lower() for note in corpus.admission(index).notes] for index in indices)
+    for index, notes in zip(indices, _numbered(texts, lambda w: places.get(w, 0)), strict=True):
+        codes = sorted(label.code for label in corpus.examples[index].labels or ())
+        yield notes, ascii(codes).encode()
+
+
+def _prints(notes: list[np.ndarray], codes: bytes) -> Iterable[tuple[int, int]]:
     """Each note's fingerprint and length. The print is 0 if blanking leaves too little to tell."""
     for words in notes:
-        blanked = b" ".join(map(kept.get, words, repeat(_BLANK)))
-        left = len(words) - blanked.count(_BLANK)
+        left = np.count_nonzero(words)
         if left >= _DISTINCTIVE:
-            yield _hash(blanked), len(words)
+            yield _hash(words.tobytes()), len(words)
         else:
-            yield _hash(blanked + codes) if left else 0, len(words)
+            yield _hash(words.tobytes() + codes) if left else 0, len(words)
 
 
-def _outline(notes: list[list[bytes]], codes: bytes) -> int:
+def _outline(notes: list[np.ndarray], codes: bytes) -> int:
     """An example's length and codes, which find it among the scores of another run."""
     return _hash(b"%d %b" % (sum(map(len, notes)), codes))
 
@@ -148,18 +170,23 @@ def _public_words(systems: Collection[str]) -> set[bytes]:
     """Clinical abbreviations, and the words of the codes' titles but for capitalised eponyms."""
     titles = (title for name in systems if name != OTHER for title in catalogue(name).values())
     listed = " ".join(sense.abbreviation.lower() for sense in abbreviations())
-    return {word for word in set(_words(" ".join([*titles, listed]))) if _is_plain(word)}
+    return set(filter(_is_plain, set(_spaced(" ".join([*titles, listed])).split())))
 
 
 def _common_words(corpus: Corpus, examples: np.ndarray, patients: np.ndarray) -> list[bytes]:
     firsts = examples[np.unique(patients, return_index=True)[1]]
     sample = firsts[:: 1 + len(firsts) // _MOST_SAMPLED].tolist()
-    counts: Counter[bytes] = Counter()
-    for index in sample:
-        text = " ".join(note.text for note in corpus.admission(index).notes)
-        counts.update(set(_words(text.lower() if text.isupper() else text)))
+    texts = (" ".join(note.text for note in corpus.admission(index).notes) for index in sample)
+    numbers: dict[bytes, int] = defaultdict(lambda: len(numbers))
+    counts = np.zeros(0, np.int32)
+    for (words,) in _numbered(
+        ([t.lower() if t.isupper() else t] for t in texts), numbers.__getitem__
+    ):
+        if len(counts) < len(numbers):
+            counts = np.pad(counts, (0, len(numbers)))
+        counts[words] += 1  # Once for a word, however often it is listed.
     least = max(_FEWEST_PATIENTS, _LEAST_SHARE * len(sample))
-    return [word for word, count in counts.items() if count >= least and _is_plain(word)]
+    return list(filter(_is_plain, compress(numbers, (counts >= least).tolist())))
 
 
 def _is_plain(word: bytes) -> bool:

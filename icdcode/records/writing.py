@@ -9,7 +9,8 @@ import numpy as np
 
 from icdcode.text.names import BREAK_BITS
 from icdcode.text.rules import TokenRule
-from icdcode.text.tokens import Tokeniser
+from icdcode.text.slices import in_batches
+from icdcode.text.tokens import Tokeniser, Tokens
 from tfrecords.schema import Record
 from tfrecords.writer import write_shards
 
@@ -25,28 +26,33 @@ class Coded(NamedTuple):
 
 
 def to_records(tokeniser: Tokeniser, examples: Iterable[Coded]) -> Iterator[Record]:
-    for coded in examples:
-        tokens = tokeniser.split(coded.texts)
-        bounds = np.cumsum([0, *tokens.lengths])
-        evidence = []
-        for label, note, start, end, mention in coded.evidence:
-            own = slice(bounds[note], bounds[note + 1])
-            first = np.searchsorted(tokens.ends[own], start, "right")
-            last = np.searchsorted(tokens.starts[own], end)
-            if first < last:
-                evidence.append((label, bounds[note] + first, bounds[note] + last, mention))
-        breaks = tokens.marks & BREAK_BITS
-        yield Record(
-            tokens=tokens.words,
-            clause_ends=np.flatnonzero(breaks == 1) + 1,
-            sentence_ends=np.flatnonzero(breaks == 2) + 1,
-            note_ends=bounds[1:],
-            labels=np.array(coded.labels, np.int64),
-            evidence=np.array(evidence, np.int64),
-            example=coded.example,
-            patient=coded.patient,
-            marks=np.trim_zeros(tokens.marks - breaks, "b"),
-        )
+    for batch in in_batches(examples, lambda coded: coded.texts):
+        tokens = tokeniser.split([text for coded in batch for text in coded.texts])
+        yield from map(_record, batch, tokens.grouped(len(coded.texts) for coded in batch))
+
+
+def _record(coded: Coded, tokens: Tokens) -> Record:
+    note_ends = tokens.lengths.cumsum()
+    evidence = []
+    for label, note, start, end, mention in coded.evidence:
+        own = slice(note_ends[note] - tokens.lengths[note], note_ends[note])
+        first = np.searchsorted(tokens.ends[own], start, "right")
+        last = np.searchsorted(tokens.starts[own], end)
+        if first < last:
+            evidence.append((label, own.start + first, own.start + last, mention))
+    breaks = tokens.marks & BREAK_BITS
+    marks = tokens.marks - breaks
+    return Record(
+        tokens=tokens.words,
+        clause_ends=(breaks == 1).nonzero()[0] + 1,
+        sentence_ends=(breaks == 2).nonzero()[0] + 1,
+        note_ends=note_ends,
+        labels=np.array(coded.labels, np.int64),
+        evidence=np.array(evidence, np.int64),
+        example=coded.example,
+        patient=coded.patient,
+        marks=marks if marks.any() else marks[:0],
+    )
 
 
 class Tally:
