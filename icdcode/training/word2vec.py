@@ -1,7 +1,7 @@
 """Word vectors: trained by gensim, or read from a word2vec or GloVe file."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +67,9 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
                 words, vectors = [word for word, _ in rows], np.stack([row for _, row in rows])
         whole = not header or len(words) == int(first.split()[0])
         if whole and vectors.size and np.isfinite(vectors).all():
-            return words, vectors
+            # No note's word holds a space, so such a vector could never be used.
+            kept = np.array([len(word.split()) == 1 for word in words])
+            return [*compress(words, kept)], vectors if kept.all() else vectors[kept]
     except (ValueError, EOFError, TypeError):
         pass
     raise InputError(

@@ -44,7 +44,7 @@ def test_other_files_are_refused(tmp_path, content):
         read_vectors(tmp_path / "vectors")
 
 
-def test_a_glove_word_may_hold_spaces(tmp_path):
+def test_a_glove_word_with_spaces_is_passed_over(tmp_path):
     (tmp_path / "glove.txt").write_text("a 1 2\n. . . 3 4\nb 5 6\n")
     words, vectors = read_vectors(tmp_path / "glove.txt")
-    assert (words, vectors.tolist()) == (["a", ". . .", "b"], [[1, 2], [3, 4], [5, 6]])
+    assert (words, vectors.tolist()) == (["a", "b"], [[1, 2], [5, 6]])
