@@ -27,6 +27,10 @@ _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.I)
 _one_at_a_time = threading.Lock()
 
 
+class Scan(InputError):
+    """A PDF has no text."""
+
+
 def document_text(content: bytes, form: str, name: str, codec: str, left_out: Counter[str]) -> str:
     """`form` is "pdf", "docx", "rtf" or "html". `codec` is for HTML that does not name its own."""
     if len(content) > MAX_BYTES or unpacked_size(io.BytesIO(content)) > MAX_UNPACKED_BYTES:
@@ -50,7 +54,7 @@ def document_text(content: bytes, form: str, name: str, codec: str, left_out: Co
             "password, save it again."
         )
     if form == "pdf" and not text:
-        raise InputError(
+        raise Scan(
             f"{name} has no text layer: it is a scan, or blank. Run text recognition (OCR) on it "
             "first, or leave it out."
         )

@@ -4,10 +4,13 @@ A small document can expand to gigabytes inside the library that reads it, so `d
 this process do the reading, under limits of memory and processor time.
 """
 
+import email.policy
 import io
 import pickle
+import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -19,10 +22,15 @@ MAX_SECONDS = 20  # Of processor time, for one document.
 
 # A page that is mostly a picture, with fewer characters than this, is a scan with a stamp on it.
 _STAMP_LENGTH = 100
+_EDGE_LINES = 4  # How many lines a page's running header, or its footer, may have.
+_PAGE_NUMBER = re.compile(r"(?i)\bpage\W*[0-9]+|\b[0-9]+ of [0-9]+\b|^\W*[0-9]+\W*$")
+_COLUMN_GAP = 2  # A space this many times as wide as the line is high parts cells or columns.
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted and moved text, formatting, and the second copy of a text box.
 _WORD_UNSEEN = {"del", "moveFrom", "pPr", "rPr", "Fallback"}
+# Struck-out and hidden text, and the prompt in a field that nobody filled in.
+_WORD_HIDING = {"r": ("rPr/strike", "rPr/dstrike", "rPr/vanish"), "sdt": ("sdtPr/showingPlcHdr",)}
 _WINGDINGS_BOXES = {"F0A8": "☐", "F06F": "☐", "F071": "☐", "F0FE": "☒", "F0FD": "☒", "F078": "☒"}
 
 
@@ -56,17 +64,54 @@ def _pdf(content: bytes) -> Extracted:
             if document.formenv:  # What was typed into a form is not yet part of the page.
                 document[number].flatten()
             page = document[number]
-            text = page.get_textpage().get_text_range().strip()
+            text = _page_text(page.get_textpage())
             if len(text) < _STAMP_LENGTH and _picture_share(page) > (0.5 if text else 0):
                 scanned += 1
             elif text:
-                pages.append(text)
+                pages.append(text.split("\r\n"))
             page.close()
             if (size := size + len(text)) > MAX_CHARACTERS:
                 return Extracted(fault="too large")
     # PDFium marks a word that is hyphenated at a line's end with either of these characters.
-    text = "\n".join(pages).replace("\ufffe", "").replace("\x02", "")
-    return Extracted(text.replace("\r\n", "\n"), scanned)
+    text = "\n".join(_without_running_lines(pages))
+    return Extracted(text.replace("\ufffe", "").replace("\x02", ""), scanned)
+
+
+def _page_text(page: Any) -> str:
+    """With a tab for each wide gap, so that a denial in one column does not reach the next."""
+    text = page.get_text_range()
+    if len(text) != page.count_chars():  # Then a character's place is not known.
+        return str(text).strip()
+
+    def gap(space: re.Match[str]) -> str:
+        _, bottom, end, top = page.get_charbox(space.start() - 1, loose=True)
+        start = page.get_charbox(space.end(), loose=True)[0]
+        return "\t" if start - end > _COLUMN_GAP * (top - bottom) else space[0]
+
+    return re.sub(r"(?<=\S) +(?=\S)", gap, text).strip()
+
+
+def _without_running_lines(pages: list[list[str]]) -> Iterator[str]:
+    """The pages' lines, less the headers and footers that would cut a sentence in two.
+
+    A line that most pages have at an edge is kept once: above the first page or below the last.
+    """
+    keys = [[_PAGE_NUMBER.sub("#", line).strip() for line in page] for page in pages]
+    counts = Counter(key for page in keys for key in {*page[:_EDGE_LINES], *page[-_EDGE_LINES:]})
+    running = {key for key, count in counts.items() if count > max(1, len(pages) // 2)}
+    above: dict[str, str] = {}
+    below: dict[str, str] = {}
+    body = []
+    for page, own in zip(pages, keys, strict=True):
+        start, end = 0, len(page)
+        while start < min(end, _EDGE_LINES) and own[start] in running:
+            start += 1
+        while end > max(start, len(page) - _EDGE_LINES) and own[end - 1] in running:
+            end -= 1
+        above = dict(zip(own[:start], page, strict=False)) | above
+        below |= zip(own[end:], page[end:], strict=True)
+        body += page[start:end]
+    yield from (*above.values(), *body, *below.values())
 
 
 def _picture_share(page: Any) -> float:
@@ -81,6 +126,7 @@ def _word(content: bytes) -> str:
     """Headers, the body, then footnotes and footers, as they read with changes accepted."""
     import docx
     from docx.oxml import parse_xml
+    from docx.oxml.ns import qn
 
     document = docx.Document(io.BytesIO(content))
 
@@ -89,16 +135,30 @@ def _word(content: bytes) -> str:
             if link.reltype.rpartition("/")[2] in kinds:
                 yield parse_xml(link.target_part.blob)
 
+    for chunk in [*document.element.body.iter(f"{_WORD}altChunk")]:
+        part = document.part.related_parts[chunk.get(qn("r:id"))]
+        chunk.text = _embedded(part.blob, part.partname.ext.lower()) + "\n"
     roots = [*parts("header"), document.element.body, *parts("footnotes", "endnotes", "footer")]
     return "\n\n".join(filter(None, dict.fromkeys(_word_text(root).strip() for root in roots)))
+
+
+def _embedded(content: bytes, ending: str) -> str:
+    """Programs that write letters often put the text into a Word file as a file of its own."""
+    if content.startswith(b"PK"):
+        return _word(content)
+    if ending.startswith("mht"):
+        message = email.message_from_bytes(content, policy=email.policy.default)
+        body = message.get_body(("html", "plain"))
+        return plain_text(body.get_content()) if body else ""
+    return plain_text(content.decode("utf-8-sig", "replace"))
 
 
 def _word_text(element: Any) -> str:
     """python-docx's own `text` lacks tracked insertions, content controls and text boxes."""
     name = str(element.tag).rpartition("}")[2]
-    if name == "t":
+    if name in ("t", "altChunk"):
         return element.text or ""
-    if name in _WORD_UNSEEN or (name == "r" and _set(element, "rPr/strike", "rPr/dstrike")):
+    if name in _WORD_UNSEEN or _set(element, *_WORD_HIDING.get(name, ())):
         return ""
     if name == "checkBox":
         state = "default" if element.find(f"{_WORD}checked") is None else "checked"

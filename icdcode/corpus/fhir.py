@@ -1,6 +1,7 @@
 """FHIR R4: notes from DocumentReference resources, and their codes from Condition resources."""
 
 import base64
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from icdcode.codes.label import CM, WHO, kind_of, revision_of
 from icdcode.codes.written import Written
-from icdcode.corpus.documents import document_text
+from icdcode.corpus.documents import Scan, document_text
 from icdcode.corpus.record import Record
 from icdcode.corpus.spool import Spool
 from icdcode.storage.errors import InputError
@@ -19,6 +20,7 @@ OTHER_TYPES = "FHIR resources of other types"
 WITHDRAWN = "FHIR documents that were superseded or entered in error"
 NO_CONTENT = "FHIR documents whose content is not in the export (no URL is fetched)"
 OTHER_CONTENT = "FHIR attachments of a type that is not read"
+SCANS = "FHIR documents that are scans without text"
 UNCONFIRMED = "FHIR conditions that are unconfirmed, refuted or entered in error"
 NOT_ICD = "FHIR conditions without an ICD code"
 NO_NOTE = "FHIR conditions of no note's encounter"
@@ -44,7 +46,8 @@ _SYSTEMS = {uri: system for system, uri in SYSTEM_URIS.items()} | {
     "urn:oid:2.16.840.1.113883.6.3": WHO,
 }
 _NATIONAL = re.compile(r"icd-?10", re.I)  # Such as ICD-10-GM and ICD-10-AM.
-_NOT_ESTABLISHED = {"unconfirmed", "provisional", "differential", "refuted", "entered-in-error"}
+_RETRACTED = {"refuted", "entered-in-error"}
+_NOT_ESTABLISHED = {"unconfirmed", "provisional", "differential", *_RETRACTED}
 _SHAPE_ERRORS = (AttributeError, TypeError, KeyError, IndexError, ValueError)
 
 
@@ -83,6 +86,8 @@ class Resources:
         self._binaries: dict[str, _Attachment] = {}
         self._diagnoses: list[tuple[str, str, int | None]] = []  # Encounter, condition and rank.
         self._replaced: list[str] = []
+        # By type, id and subject. An export in several parts may hold an earlier copy too.
+        self._retracted: set[tuple[str, str, str]] = set()
         self._ids: dict[str, str] = {}  # By a bundle's fullUrl.
 
     def add(self, resource: dict[str, Any], place: str, split: str, url: str = "") -> None:
@@ -113,7 +118,8 @@ class Resources:
         replaced = {self._id(reference) for reference in self._replaced}
         encounters = {self._id(document.encounter) for document in self._documents}
         for document in self._documents:
-            if document.id in replaced:
+            key = ("DocumentReference", document.id, document.subject)
+            if document.id in replaced or key in self._retracted:
                 self._left_out[WITHDRAWN] += 1
             elif (text := self._text(document)) is not None:
                 encounter = self._id(document.encounter)
@@ -139,6 +145,7 @@ class Resources:
     def _add_document(self, resource: dict[str, Any], id: str, place: str, split: str) -> None:
         if {resource.get("status"), resource.get("docStatus")} & {"entered-in-error", "superseded"}:
             self._left_out[WITHDRAWN] += 1
+            self._retract(resource, id)
             return
         for relation in resource.get("relatesTo", ()):
             if relation.get("code") == "replaces":
@@ -147,16 +154,19 @@ class Resources:
         given = [content["attachment"] for content in resource.get("content", ())]
         attachments = [self._attachment(contained.get(a.get("url"), a)) for a in given]
         context = resource.get("context", {})
-        encounter = _reference((context.get("encounter") or [{}])[0])
+        stays = map(_reference, context.get("encounter") or ())
+        encounter = next((stay for stay in stays if "EpisodeOfCare/" not in stay), "")
         times = [resource.get("date"), *(a.get("creation") for a in given)]
         time = str(next(filter(None, times), context.get("period", {}).get("start", "")))
         subject = _reference(resource.get("subject", {}))
         self._documents.append(_Document(place, id, encounter, subject, time, split, attachments))
 
     def _add_condition(self, resource: dict[str, Any], id: str, place: str) -> None:
-        statuses = resource.get("verificationStatus", {}).get("coding", ())
+        statuses = {s.get("code") for s in resource.get("verificationStatus", {}).get("coding", ())}
         codings = resource.get("code", {}).get("coding", ())
-        if any(status.get("code") in _NOT_ESTABLISHED for status in statuses):
+        if statuses & _RETRACTED:
+            self._retract(resource, id)
+        if statuses & _NOT_ESTABLISHED:
             self._left_out[UNCONFIRMED] += 1
         elif codes := [code for coding in codings if (code := _code(coding))]:
             details = (d for found in resource.get("evidence", ()) for d in found.get("detail", ()))
@@ -170,6 +180,11 @@ class Resources:
         else:
             self._left_out[NOT_ICD] += 1
 
+    def _retract(self, resource: dict[str, Any], id: str) -> None:
+        if id:
+            subject = _reference(resource.get("subject", {}))
+            self._retracted.add((resource["resourceType"], id, subject))
+
     def _attachment(self, given: dict[str, Any]) -> _Attachment:
         stored = self._spool.append(given["data"]) if given.get("data") else None
         return _Attachment(str(given.get("contentType", "")), stored, str(given.get("url", "")))
@@ -181,6 +196,9 @@ class Resources:
             listed[self._id(reference)][encounter] = rank if isinstance(rank, int) else None
         rows = defaultdict(list)
         for place, id, encounter, subject, documents, codes in self._conditions:
+            if ("Condition", id, subject) in self._retracted:
+                self._left_out[UNCONFIRMED] += 1
+                continue
             ranks = ({self._id(encounter): None} if encounter else {}) | listed.get(id, {})
             owners = {("Encounter", key): rank for key, rank in ranks.items()}
             owners = owners or {("DocumentReference", self._id(key)): None for key in documents}
@@ -202,8 +220,15 @@ class Resources:
         if not (best := next((kind for kind in _FORMS if kind in by_type), None)):
             self._left_out[OTHER_CONTENT if by_type else NO_CONTENT] += 1
             return None
-        texts = [self._decoded(*found, _FORMS[best], document.place) for found in by_type[best]]
-        return "\n\n".join(dict.fromkeys(texts))
+        texts = []
+        for found in by_type[best]:
+            try:
+                texts.append(self._decoded(*found, _FORMS[best], document.place))
+            except Scan as scan:  # Unlike a file in a folder, it cannot just be moved away.
+                if not self._left_out[SCANS]:
+                    logging.getLogger(__name__).warning(scan)
+                self._left_out[SCANS] += 1
+        return "\n\n".join(dict.fromkeys(texts)) if texts else None
 
     def _decoded(self, stored: tuple[int, int], charset: str | None, form: str, place: str) -> str:
         try:

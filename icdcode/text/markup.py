@@ -14,14 +14,17 @@ _HTML = re.compile(
 )
 _BLOCK_TAG = re.compile(rf"<(?:{_BLOCKS})[\s>]", re.I)
 _NO_TAG = re.compile(  # As in "<normal, fever>38".
-    rf"<(?![!?]|(?:{_BLOCKS}|th|hr|span)\s[^<>]*+>|/?[a-z][\w:-]*+(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>)",
+    rf"<(?![!?]|(?:{_BLOCKS}|th|hr|span|input|select|option)\s[^<>]*+>|/?[a-z][\w:-]*+(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>)",
     re.I,
 )
+_BARE_TAG = re.compile(r"<([A-Za-z][\w-]*+)>")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z]{2,8});")
 _END_OF_CELL, _END_OF_ROW = "\ue000", "\ue001"  # Private-use characters, which no note needs.
 
 _RTF = re.compile(r"\s*\{\\rtf")
-_STRUCK_OUT = re.compile(r"\\strike1?\b(?:(?!\\strike0|\\plain)[^{}])*+")
+_RTF_TOKEN = re.compile(r"\\([a-zA-Z]+)(-?[0-9]+)? ?|\\'..|\\.?|[{}]|[^\\{}]+", re.S)
+_RTF_UNSEEN = {"strike", "striked", "deleted", "v"}  # Struck out, tracked as deleted, or hidden.
+_RTF_ASIDES = {"shptxt", "footnote"}  # Text boxes and footnotes, which the library passes over.
 _PICTURE = re.compile(r"(?:[0-9a-fA-F]{64,}+\s*+)++")
 
 # As JSON and HL7 escape them. The first alternative passes over a path such as C:\notes.
@@ -40,7 +43,7 @@ def plain_text(text: str) -> str:
 
     Mending line ends moves no character, so offsets change only where there was markup.
     """
-    if is_rtf(text):
+    if "\\" in text and "{\\rtf" in text:
         return _single_spaced(from_rtf(text))
     if "\\" in text and (_SURE_ESCAPE.search(text) or "\n" not in text.strip()):
         text = _ESCAPE.sub(_unescaped, text)
@@ -56,11 +59,57 @@ def is_rtf(text: str) -> bool:
 
 
 def from_rtf(text: str) -> str:
-    from striprtf.striprtf import rtf_to_text
+    """Every RTF document in the text, with the plain text before, between and after them."""
+    from striprtf.striprtf import remove_pict_groups
 
     # The library reads a picture's hexadecimal digits one at a time, only to drop them.
-    text = rtf_to_text(_STRUCK_OUT.sub("", _PICTURE.sub("", text)), errors="replace")
-    # It also ends each cell with a bar, and leaves the halves of a surrogate pair apart.
+    text, at, parts = _PICTURE.sub("", remove_pict_groups(text)), 0, []
+    while (start := text.find("{\\rtf", at)) >= 0:
+        parts.append(text[at:start])
+        documents, at = _rtf_as_shown(text, start)
+        parts += map(_rtf_text, documents)
+    rest = text[at:].rstrip("}\0 \r\n")
+    # One brace too many ends a document early, and leaves the rest of its markup.
+    parts.append(_rtf_text(re.sub("[{}]", "", rest)) if "\\par" in rest else rest)
+    return "\n\n".join(filter(None, map(str.strip, parts)))
+
+
+def _rtf_as_shown(text: str, start: int) -> tuple[list[str], int]:
+    """The document at `start` without its unseen text, then its asides; and where it ends."""
+    documents: list[list[str]] = [[]]
+    # For each open group, the formats that hide its text and the document that it is written to.
+    groups: list[tuple[frozenset[str], list[str]]] = []
+    unseen, written = frozenset[str](), documents[0]
+    for token in _RTF_TOKEN.finditer(text, start):
+        word = token[1]
+        if token[0] == "{":
+            groups.append((unseen, written))
+            written.append("{")
+        elif token[0] == "}":
+            inner, (unseen, written) = written, groups.pop()
+            written.append("}")
+            if inner is not written:
+                inner.append("}")
+            if not groups:
+                break
+        elif word in _RTF_UNSEEN:
+            unseen = unseen - {word} if token[2] == "0" else unseen | {word}
+            written.append("{}")  # It may be all that ends the control word before it.
+        elif word in _RTF_ASIDES:
+            documents.append(written := ["{"])
+        elif word == "plain":
+            unseen = frozenset()
+            written.append(token[0])
+        elif not unseen or word in ("par", "cell", "row") or token[0] == "\\*":
+            written.append(token[0])
+    return ["".join(document) for document in documents], token.end()
+
+
+def _rtf_text(document: str) -> str:
+    from striprtf.striprtf import rtf_to_text
+
+    text = rtf_to_text(document, errors="replace")
+    # The library ends each cell with a bar, and leaves the halves of a surrogate pair apart.
     lines = (
         line[:-1].replace("|", "\t") if line.endswith("|") else line for line in text.split("\n")
     )
@@ -70,14 +119,22 @@ def from_rtf(text: str) -> str:
 def from_html(text: str) -> str:
     """A line for each paragraph, item and table row. Hidden and struck-out text is left out."""
     from inscriptis.html_engine import Inscriptis
-    from lxml.html import HTMLParser, document_fromstring
+    from lxml.html import HTMLParser, defs, document_fromstring
 
+    # A word in angle brackets, as in "Allergies: <none>", is text unless it is closed like a tag.
+    tags = defs.tags | {"wbr", *re.findall(r"</([\w-]+)", text.lower())}
+    text = _BARE_TAG.sub(lambda tag: tag[0] if tag[1].lower() in tags else f"&lt;{tag[1]}>", text)
+    if "-->" not in text:
+        text = text.replace("<!--", "&lt;!--")
     if not _BLOCK_TAG.search(text):  # Plain text with a few tags: its own line ends count.
         text = re.sub(r"(?i)(?:<br\s*/?>)?\r?\n", "<br>", text)
     # By default the parser stops, without an error, after 256 tags that were never closed.
     parser = HTMLParser(encoding="utf-8", huge_tree=True)
     page = _NO_TAG.sub("&lt;", text).encode(errors="replace") + b"<br>"  # It refuses an empty one.
-    laid_out = Inscriptis(document_fromstring(page, parser), _html_layout()).get_text()
+    tree = document_fromstring(page, parser)
+    for unseen in tree.xpath("//*[contains(@style, 'line-through')] | //option[not(@selected)]"):
+        unseen.tag = "del"
+    laid_out = Inscriptis(tree, _html_layout()).get_text()
     rows = (
         "\t".join(cell.strip() for cell in row.split(_END_OF_CELL))
         for row in laid_out.split(_END_OF_ROW)
@@ -98,14 +155,17 @@ def _html_layout() -> Any:
     def write(text: str) -> Any:
         return lambda state, *_: state.tags[-1].write(text)
 
-    def tick_box(state: Any, attributes: dict[str, str]) -> None:
-        if attributes.get("type", "").lower() in ("checkbox", "radio"):
+    def form_field(state: Any, attributes: dict[str, str]) -> None:
+        kind = attributes.get("type", "text").lower()
+        if kind in ("checkbox", "radio"):
             state.tags[-1].write("[x] " if "checked" in attributes else "[ ] ")
+        elif kind == "text":
+            state.tags[-1].write(f" {attributes.get('value', '')} ")
 
     css = CSS_PROFILES["strict"] | {"table": HtmlElement(display=Display.block)}
     css |= {tag: HtmlElement(display=Display.none) for tag in ("s", "strike", "del")}
     starts = dict.fromkeys(("table", "tr", "td", "th"), write(""))
-    starts |= {"input": tick_box, "ul": lambda state, _: state.li_counter.append("- ")}
+    starts |= {"input": form_field, "ul": lambda state, _: state.li_counter.append("- ")}
     ends = {"table": write(""), "tr": write(_END_OF_ROW)}
     ends |= dict.fromkeys(("td", "th"), write(_END_OF_CELL))
     return ParserConfig(

@@ -3,6 +3,8 @@ import zipfile
 import zlib
 
 import pytest
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
@@ -119,3 +121,41 @@ def test_a_document_past_a_limit_is_refused_and_the_next_is_read(write, read, na
     with pytest.raises(InputError, match=f"{name} .*limit"):
         read(write(name, make()), labelled=False)
     assert read(write("b.pdf", pdf(TEXT)), labelled=False).admission(0).notes[0].text == TEXT
+
+
+def test_running_headers_and_footers_do_not_cut_a_sentence(write, read, content):
+    pages = ["Clinic\nK 4.1\nNo sign of\nPage 1 of 2", "Clinic\ngout.\nK 5.9\nPage 2 of 2"]
+    found = content(read(write("a.pdf", pdf(*pages)), labelled=False))
+    assert found["a"][0] == ["Clinic\nK 4.1\nNo sign of\ngout.\nK 5.9\nPage 2 of 2"]
+
+
+def test_a_wide_gap_in_a_pdf_parts_cells(write, read, content):
+    page = zlib.compress(b"BT /F 10 Tf 50 750 Td (No fever) Tj 250 0 Td (Has gout) Tj ET")
+    assert content(read(write("a.pdf", pdf(page)), labelled=False))["a"][0] == [
+        "No fever\tHas gout"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ending", "inner"),
+    [
+        ("html", html(TEXT).encode()),
+        ("rtf", rtf(TEXT).encode()),
+        ("docx", word(TEXT)),
+        ("mht", f"MIME-Version: 1.0\nContent-Type: text/html\n\n{html(TEXT)}".encode()),
+    ],
+    ids=range(4),
+)
+def test_word_gives_its_embedded_files_and_no_hidden_text(write, read, content, ending, inner):
+    def change(document):
+        document.add_paragraph().add_run("Flu").font.hidden = True
+        part = Part(PackURI(f"/word/inner.{ending}"), "text/plain", inner, document.part.package)
+        link = document.part.relate_to(part, "aFChunk")
+        prompt = "<w:sdtContent><w:p><w:r><w:t>Such as flu</w:t></w:r></w:p></w:sdtContent>"
+        for xml in (
+            f'<w:altChunk {nsdecls("w", "r")} r:id="{link}"/>',
+            f"<w:sdt {nsdecls('w')}><w:sdtPr><w:showingPlcHdr/></w:sdtPr>{prompt}</w:sdt>",
+        ):
+            document.element.body.insert(0, parse_xml(xml))
+
+    assert content(read(write("a.docx", word(change=change)), labelled=False))["a"][0] == [TEXT]

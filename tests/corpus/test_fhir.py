@@ -103,3 +103,20 @@ def test_a_faulty_resource_is_named(write, read, second, message):
     first = document("a", "One.", subject={"reference": "Patient/p"})
     with pytest.raises(InputError, match=message):
         read(write("a.json", json.dumps(bundle(first, second))))
+
+
+def test_a_copy_that_retracts_a_resource_takes_the_other_copy_away(write, read, content):
+    first = [document("a", "Gout."), document("b", "Wrong."), condition("I10", id="c")]
+    first += [condition("M10.9", id="d", **status("provisional")), condition("M10.9", id="d")]
+    later = [document("b", "Wrong.", status="entered-in-error")]
+    later += [condition("I10", id="c", **status("entered-in-error"))]
+    assert content(read(write("a.ndjson", first + later))) == {"e1": (["Gout."], ["M10.9"])}
+
+
+def test_a_scan_is_counted_and_an_episode_of_care_is_no_encounter(write, read, content, caplog):
+    resources = [document("a", "Gout."), document("b", "Flu.", "EpisodeOfCare/e1")]
+    resources += [document("c", pdf("SCAN"), kind="application/pdf")]
+    corpus = read(write("a.ndjson", resources), labelled=False)
+    assert content(corpus) == {"e1": (["Gout."], None), "b": (["Flu."], None)}
+    assert corpus.left_out == {fhir.SCANS: 1}
+    assert "line 3 has no text layer" in caplog.text
