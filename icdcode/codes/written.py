@@ -1,7 +1,7 @@
 """A code as a file has it, and what its spelling says about the system that it belongs to."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from icdcode.codes.catalogue import catalogue, completions, standing
@@ -15,7 +15,10 @@ _WITH_SUFFIX = re.compile(r"(.*[0-9A-W])\.?(X+|[YNUW])")
 _NHS = re.compile(r"([A-Z][0-9]{2})\.?X[0-9DA]?|([A-Z][0-9]{2}\.?[0-9])[DA]")
 _SHORT_NUMBER = re.compile(r"([1-9][0-9]{4,5})(\.0)?")
 _FIVE_DIGITS = re.compile(r"[0-9]{5}")
-_OTHER_CPT = re.compile(r"[0-9]{4}[FTU]|[0-9]{5}-[0-9A-Z]{2}")  # Later categories, and modifiers.
+_LATER_CPT = re.compile(r"[0-9]{4}[FTU]")
+_MODIFIED_CPT = re.compile(r"[0-9]{5}(-[0-9A-Z]{2})+")
+_HCPCS = re.compile(r"[A-CEGHJ-MP-V][0-9]{4}")
+_LETTERED = re.compile(r"[A-Z][0-9]{2}[0-9A-Z.]+")
 _VISIT_CPT = re.compile(r"99[2-4][0-9]{2}")
 _PCS = "icd10_procedure"
 _ICD9 = "icd9_diagnosis"
@@ -60,7 +63,7 @@ def _with_zeros(digits: str, code: Written) -> Label | None:
 
 
 def cpt_codes(codes: Collection[Written]) -> set[Written]:
-    """The codes that are CPT's, whose five digits have the shape of ICD-9's without a dot."""
+    """The codes of CPT and HCPCS, which have the shapes of ICD-9's and ICD-10's without a dot."""
     unsaid = [code for code in codes if not code.revision]
     five = [code for code in unsaid if _FIVE_DIGITS.fullmatch(code.text)]
     five = [code for code in five if not ((pcs := read_code(code, _PCS)) and len(pcs.code) == 7)]
@@ -69,7 +72,25 @@ def cpt_codes(codes: Collection[Written]) -> set[Written]:
     icd9 = any(code.text.isdecimal() and len(code.text) == 4 for code in codes)
     if icd9 or len(unknown) * 3 < len(five):
         five = [code for code in unknown if _VISIT_CPT.fullmatch(code.text)]
-    return {*five, *(code for code in unsaid if five and _OTHER_CPT.fullmatch(code.text))}
+    found = {*five, *(code for code in unsaid if _MODIFIED_CPT.fullmatch(code.text))}
+    if found:
+        found |= {code for code in unsaid if _LATER_CPT.fullmatch(code.text)}
+    return found | _hcpcs_codes(unsaid, beside_cpt=bool(found))
+
+
+def _hcpcs_codes(codes: Sequence[Written], *, beside_cpt: bool) -> set[Written]:
+    """J1100 is a drug in HCPCS and influenza in ICD-10, so only the other codes' dots can tell."""
+    shaped = {code for code in codes if _HCPCS.fullmatch(code.text)}
+    others = [code for code in codes if code not in shaped and _LETTERED.fullmatch(code.text)]
+    dotted = ["." in code.text for code in others]
+    if not dotted or not all(dotted):
+        return set()
+    return {
+        code
+        for code in shaped
+        if beside_cpt
+        or not any((label := parse(code.text, s)) and _exists(label) for s in (CM, WHO, _ICD9))
+    }
 
 
 def icd10_edition(codes: Iterable[Written | str]) -> str:

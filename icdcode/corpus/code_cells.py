@@ -23,6 +23,8 @@ _KINDS = {
     NOT_ICD: re.compile(r".*\b(cpt4?|hcpcs|snomed(ct)?|sct|drg|loinc|opcs4?|ndc|rxnorm)\b.*"),
 }
 
+# A tumour's morphology in ICD-O, which is not osteoporosis, M80.00.
+_MORPHOLOGY = re.compile(r"\bM-?[89][0-9]{3}/[0-9]\b")
 _WORD = re.compile(r"\w+(?:\.\w+)*")
 # A list's number, the system's name, and the rest of an HL7 field such as M10.9^Gout^I10.
 _ASIDE = re.compile(
@@ -57,6 +59,9 @@ def codes_in(value: str, about: Written, opaque: bool = False) -> tuple[Written,
     listed = ";".join(_CODE_KEY.findall(listed)) or listed
     if _DECIMAL_COMMA.fullmatch(listed) and not opaque:  # One damaged code, not two.
         return (about._replace(text=listed),)
+    tumours = [] if opaque else _MORPHOLOGY.findall(listed)
+    if tumours:
+        listed = re.sub(f"{_MORPHOLOGY.pattern}( [A-Z]?[a-z ]+)?", ";", listed)
     found: list[tuple[str, str]] = []
     in_title = False
     for item in _ITEMS.split(listed):
@@ -73,7 +78,8 @@ def codes_in(value: str, about: Written, opaque: bool = False) -> tuple[Written,
             elif piece and (opaque or not found or not _FLAG.fullmatch(piece)):
                 unplaced.append((piece, piece))
         found += unplaced
-    return tuple(_written(text, typed, about, text == value) for text, typed in found)
+    written = (_written(text, typed, about, text == value) for text, typed in found)
+    return (*written, *(Written(text, NOT_ICD) for text in tumours))
 
 
 @lru_cache(maxsize=256)

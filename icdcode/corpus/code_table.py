@@ -10,7 +10,7 @@ from icdcode.corpus.grouping import Group, Grouping
 from icdcode.corpus.layout import DOCUMENT_FORMS, TEXT_SUFFIXES
 from icdcode.corpus.record import Record, cell, identifier
 from icdcode.corpus.source import Source
-from icdcode.corpus.table import Table, read_table
+from icdcode.corpus.table import FOOTER, Table, read_table
 from icdcode.corpus.table_notes import UNREAD_COLUMNS
 from icdcode.storage.errors import InputError
 
@@ -69,6 +69,7 @@ def join_code_table(grouping: Grouping, source: Source) -> None:
             grouping.identify(group, patient, cell(columns.get("split", cells)), place)
             if (codes := columns.codes_of(cells, source)) is not None:
                 grouping.add_codes(group, codes, place, columns.rank_of(cells, codes))
+    grouping.left_out[FOOTER] += table.left_out[FOOTER]
     if not matched:
         raise InputError(
             f"No id in {table.name} belongs to a note in {source.notes}. Check that both have ids "

@@ -4,14 +4,23 @@ import itertools
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from icdcode.corpus.code_cells import has_icd_codes
-from icdcode.corpus.columns import Columns, code_columns, find_columns, flagged, plain, recognised
+from icdcode.corpus.columns import (
+    Columns,
+    by_rank,
+    code_columns,
+    find_columns,
+    flagged,
+    plain,
+    recognised,
+)
 from icdcode.corpus.note_parts import runs_on
 from icdcode.corpus.record import cell, number_in
 from icdcode.corpus.source import Source
-from icdcode.corpus.table import Table
+from icdcode.corpus.table import FOOTER, Row, Table
 from icdcode.storage.errors import InputError
 
 _SAMPLE = 200
@@ -21,6 +30,16 @@ _UNNAMED = re.compile(
 )
 _ABOUT_A_CODE = re.compile("desc|title|name|text|term|poa|present|date|type|flag|version")
 _NEAR_CODES = re.compile("dx|diag|icd|proc|code|morbid|principal|primary|secondary")
+_BESIDE_A_CODE = re.compile(f"{_NEAR_CODES.pattern}|desc|title|poa|present|^(name|term|text|type)$")
+_ONLY_A_RANK = re.compile("(principal|primary|main|secondary|additional|other)[0-9]*")
+_PROSE_WORDS = 8
+# The first cell of a row that a report adds: a total, a page number or a ruled line.
+_REPORT_LINE = re.compile(
+    r"(grand |sub-?|\S{0,30}[0-9] )?totals?( (rows|records|count))?\W*([0-9][0-9,]*( \w+)?)?"
+    r"|page [0-9]+ (of|/) [0-9]+|[-=]{2,}",
+    re.I,
+)
+_FIGURE = re.compile(r"[-=0-9,. ]*")
 _SAYS_ID = re.compile(r".*(id|no|num|nbr|number|key|csn|mrn)")
 # A type of visit, a date or a length of stay.
 _NO_ADMISSION = re.compile(
@@ -36,25 +55,68 @@ Rows = list[list[str]]
 
 def columns_of(table: Table, source: Source, *, notes: bool) -> tuple[Table, Columns]:
     """The table with a header of one row, and the columns of its notes or else of its codes."""
-    sample = list(itertools.islice(table.rows, _SAMPLE))
+    body = _without_report_lines(table)
+    sample = list(itertools.islice(body, _SAMPLE))
     header = ["" if _UNNAMED.fullmatch(heading) else heading for heading in table.header]
     if sample and _is_second_header(header, sample[0][1], source):
         header = _one_header(header, sample.pop(0)[1], source)
-    table = table._replace(header=header, rows=itertools.chain(sample, table.rows))
+    table = table._replace(header=header, rows=itertools.chain(sample, body))
     rows = [cells for _, cells in sample]
-    columns = _widened(find_columns(header, source, table.name, notes=notes), header, rows)
+    columns = find_columns(header, source, table.name, notes=notes)
+    if not source.code_columns:
+        columns = _with_ranked(columns, header, rows)
+    columns = _widened(columns, header, rows)
     if columns.text or "id" in columns.single:
         columns = replace(columns, single=_true_ids(table, columns, rows, source))
-    taken = {*columns.text, *columns.single.values(), *(c.position for c in columns.codes)}
-    unread = [
-        position
-        for position, heading in enumerate(header)
-        if position not in taken and _NEAR_CODES.search(plain(heading))
-        if _are_codes(values := _values(rows, position)) and not all(map(str.isdigit, values))
-    ]
+    columns = _with_others(columns, header, rows)
     ids = [(columns.get("id", cells), columns.get("admission", cells)) for cells in rows]
     named = [pair for pair in ids if any(map(cell, pair))]
-    return table, replace(columns, unread=unread, repeats_ids=len(set(named)) < len(named))
+    return table, replace(columns, repeats_ids=len(set(named)) < len(named))
+
+
+def _without_report_lines(table: Table) -> Iterator[Row]:
+    for row in table.rows:
+        filled = filter(None, map(str.strip, row[1]))
+        if _REPORT_LINE.fullmatch(next(filled, "")) and all(map(_FIGURE.fullmatch, filled)):
+            table.left_out[FOOTER] += 1
+        else:
+            yield row
+
+
+def _with_ranked(columns: Columns, header: list[str], rows: Rows) -> Columns:
+    """Adds the columns of codes that are headed only "Principal" or "Secondary 2"."""
+    headings = [
+        f"{heading} code"
+        if _ONLY_A_RANK.fullmatch(plain(heading)) and _hold_codes(rows, position)
+        else ""
+        for position, heading in enumerate(header)
+    ]
+    ranked = code_columns(headings, ())
+    single = {role: at for role, at in columns.single.items() if not headings[at]}
+    return replace(columns, codes=by_rank([*columns.codes, *ranked]), single=single)
+
+
+def _with_others(columns: Columns, header: list[str], rows: Rows) -> Columns:
+    """Sorts the columns that are not read by what they seem to hold."""
+    taken = {*columns.text, *columns.overflow, *columns.single.values()}
+    taken |= {column.position for column in columns.codes}
+    unread, prose, details = [], [], []
+    for position, name in enumerate(map(plain, header)):
+        if position in taken:
+            continue
+        if (_NEAR_CODES.search(name) or name.isdigit()) and _hold_codes(rows, position):
+            unread.append(position)
+        elif name and not _BESIDE_A_CODE.search(name):
+            details.append(position)
+            values = _values(rows, position)
+            if sum(value.count(" ") + 1 >= _PROSE_WORDS for value in values) * 2 > len(values):
+                prose.append(position)
+    return replace(columns, unread=unread, prose=prose, details=details)
+
+
+def _hold_codes(rows: Rows, position: int) -> bool:
+    values = _values(rows, position)
+    return _are_codes(values) and not all(map(str.isdigit, values))
 
 
 def _values(rows: Rows, position: int) -> list[str]:

@@ -19,7 +19,7 @@ from icdcode.storage.errors import InputError
 _NO_COLUMN = "none"  # As in --admission_column=none, where a heading misleads.
 _NUMBER = "(id|no|num|nbr|number|key)"
 _NOTE = "(note|document|doc|report|record|file|case)"
-_STAY = "(admission|hadm|encounter|enc|visit|stay|episode|spell|account|acct|hospitali[sz]ation)"
+_STAY = "(admission|hadm|enc(ounter|ntr)?|visit|stay|episode|spell|account|acct|hospitali[sz]ation)"
 _WHEN = "(datetime|timestamp|time|date|dttm|dt)"
 _DX = "(dx|diag|diagnosis)"
 _FIRST = "(principal|primary|main)"
@@ -27,7 +27,7 @@ _FIRST = "(principal|primary|main)"
 _HEADINGS = {
     "text": (
         f"({_NOTE}|clinical|clinicalnote|full|free|discharge|summary|dischargesummary)?(text|txt)",
-        "(clinical|discharge|progress)(notes?|summary|letter)|note(body|content)",
+        f"(clinical|discharge|progress)(notes?|summary|letter)|({_NOTE}|blob)(body|contents?)",
         "notes?|report|narrative|document|summary|body|content|letter|abstract|texto",
         f"({_NOTE})?(text|txt)(part)?0?1|(note|rpt)(text|txt|html|rtf)|(plain|rich|line)text",
     ),
@@ -44,7 +44,7 @@ _HEADINGS = {
     ),
     "line": (
         f"(note|text|notetext|report|rpt)?(line|segment|chunk|part|page)({_NUMBER}|index|idx|seq)?",
-        f"(note)?text(seq|sequence|order){_NUMBER}?",
+        f"((note)?text|blob)(seq|sequence|order){_NUMBER}?",
     ),
     "split": ("(data)?split|partition|subset|set",),
     "revision": ("(icd|code)(version|revision|ver)",),
@@ -83,6 +83,9 @@ class Columns:
     overflow: list[int]  # Where a long text goes on.
     repeats_ids: bool = False  # Whether several rows name one id, so that none need lack it.
     unread: list[int] = field(default_factory=list)  # Other columns that seem to hold codes.
+    prose: list[int] = field(default_factory=list)  # Other columns that seem to hold notes.
+    # Other columns, such as a patient's name, that may be all that tells one note from the next.
+    details: list[int] = field(default_factory=list)
 
     def get(self, role: str, cells: list[str]) -> str:
         return cells[self.single[role]] if role in self.single else ""

@@ -33,6 +33,8 @@ from icdcode.text.notes import MAX_CHARACTERS
 
 WITHOUT_NOTES = "tables and JSON files without a column of notes"
 _LONGEST_HEADING = 40
+# An id that is longer than a list's number, a tab, and somewhere a sentence.
+_ROW_OF_A_NOTE = re.compile(r"([A-Za-z]+-?[0-9]+|[0-9]{3,})\t(?=.*?\b(\w{1,30},? ){5})")
 _NAMED = 5  # Files that a warning names.
 
 
@@ -132,8 +134,10 @@ class _Export:
         return len(roles) if "text" in roles else 0
 
     def _is_table(self, head: list[str]) -> bool:
-        """Whether a text file has a header at its top or below a title, as a note has not."""
+        """Whether a text file has a header at its top or below a title, or only rows of notes."""
         lines = [line.rstrip("\r\n") for line in head if line.strip()]
+        if len(lines) > 2 and all(_ROW_OF_A_NOTE.match(line) for line in lines):
+            return True
         for number, line in enumerate(lines):
             for delimiter in DELIMITERS if number < 3 else "\t|":
                 cells = line.split(delimiter)

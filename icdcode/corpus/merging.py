@@ -52,9 +52,11 @@ def _are_one(known: Group, group: Group, spool: Spool) -> bool:
         return _texts(known) == _texts(group)
     if known.id != group.id:
         return False
-    # Two exports may each number their notes from 1. Then the words must be alike too.
-    numbered = known.id.isdecimal() and len(known.id) <= _ROW_NUMBER_DIGITS
-    if not numbered or not (known.alone or group.alone) or (known.patient and group.patient):
+    # Two exports may each have a note 1, or a summary.txt. Then the words must be alike too.
+    both_notes = known.alone and group.alone
+    countable = both_notes or (known.id.isdecimal() and (known.alone or group.alone))
+    short = sum(map(str.isdecimal, known.id)) <= _ROW_NUMBER_DIGITS
+    if not (countable and short) or (known.patient and group.patient):
         return True
     a, b = ({w for n in notes_of(g.notes, spool) for w in n.text.split()} for g in (known, group))
     return len(a & b) > 0.7 * max(len(a), len(b))

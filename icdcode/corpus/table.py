@@ -15,7 +15,7 @@ from icdcode.corpus.workbook import sheet_rows, sheets_of
 from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS
 
-FOOTER = "lines of comment or footer in tables"
+FOOTER = "lines of comment, totals or footer in tables"
 OTHER_SHEETS = "sheets without notes"
 HEAD_ROWS = 30  # How far down the header may be.
 DELIMITERS = ",\t;|"

@@ -15,6 +15,7 @@ from icdcode.corpus.workbook import EXCEL_CELL, Merged
 from icdcode.storage.errors import InputError
 
 UNREAD_COLUMNS = "cells that look like codes, in columns that are not read as codes"
+UNREAD_PROSE = "cells that look like notes, in columns that are not read as text"
 _IDENTITY = ("id", "admission", "patient", "time")
 _LONGEST_REMARK = 200  # A longer cell is taken for a note.
 
@@ -38,20 +39,28 @@ def table_notes(
             f"{table.name} has no column of codes among {listing(table.header)}. Name them with "
             "--code_columns, or give --codes a separate table."
         )
-    _report(table, columns)
+    _report(table, columns, source)
     # A row_id differs between the rows of one note.
     named = "id" in columns.single and plain(table.header[columns.single["id"]]) != "rowid"
     identity = _IDENTITY if named else _IDENTITY[1:]
-    above = None
+    above, above_cells = None, table.header
     for number, cells in table.rows:
         row = _record(f"{table.name}, row {number}", cells, columns, source, named)
         if columns.unread:
             left_out[UNREAD_COLUMNS] += sum(bool(cell(cells[i])) for i in columns.unread)
-        if above and _continues(above, row, _first_text(cells, columns), identity):
-            continue
+        if columns.prose and not source.text_column:
+            left_out[UNREAD_PROSE] += sum(bool(cell(cells[i])) for i in columns.prose)
         if above:
+            text = _first_text(cells, columns)
+            tied = above.id or above.admission or above.patient or isinstance(text, Merged)
+            # Without ids, any other column may show that a row is about someone else.
+            apart = not tied and any(
+                _own(cells[i]) not in ("", above_cells[i].strip()) for i in columns.details
+            )
+            if not apart and _continues(above, row, text, identity):
+                continue
             yield above
-        above = row
+        above, above_cells = row, cells
     if above:
         yield above
     table.left_out[OTHER_SHEETS] -= bool(source.codes_sheet)
@@ -94,6 +103,10 @@ def _first_text(cells: list[str], columns: Columns) -> str:
     return "" if len(text) < 6 and text.strip().lower() in DITTO else text
 
 
+def _own(value: str) -> str:
+    return "" if value.strip().lower() in DITTO else cell(value)
+
+
 def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...]) -> bool:
     """Adds a row to the note above, if it names no other and brings only codes or a sentence's end.
 
@@ -127,7 +140,7 @@ def _is_cut(above: Record, row: Record) -> bool:
     return bool(above.id or above.admission) and cut
 
 
-def _report(table: Table, columns: Columns) -> None:
+def _report(table: Table, columns: Columns, source: Source) -> None:
     def named(positions: list[int]) -> str:
         blank = sum(not table.header[i] for i in positions)
         more = f" and {blank} without a heading" if blank else ""
@@ -141,4 +154,9 @@ def _report(table: Table, columns: Columns) -> None:
         _log.warning(
             f"{table.name}: not read as codes: {named(columns.unread)}. To read them, name every "
             "column of codes with --code_columns."
+        )
+    if columns.prose and not source.text_column:
+        _log.warning(
+            f"{table.name}: not read as text: {named(columns.prose)}. To read them, name every "
+            "column of text with --text_column."
         )

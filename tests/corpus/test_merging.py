@@ -36,6 +36,8 @@ def test_the_later_source_wins_and_keeps_the_earlier_split(merged, content):
         ({}, {"id": "1"}),
         ({"id": "1"}, {}),
         ({"id": "1"}, {"id": "1"}),
+        ({"id": "summary"}, {"id": "summary"}),
+        ({"id": "note_1"}, {"id": "note_1"}),
         ({"admission": "a", "patient": "p"}, {"admission": "a", "patient": "q"}),
     ],
 )

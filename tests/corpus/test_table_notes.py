@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 
 from icdcode.corpus.note_parts import MISSING_LINES
-from icdcode.corpus.table_notes import UNREAD_COLUMNS
+from icdcode.corpus.table import FOOTER
+from icdcode.corpus.table_notes import UNREAD_COLUMNS, UNREAD_PROSE
 from icdcode.storage.errors import InputError
 from tests.corpus.documents import rtf, sheet
 
@@ -23,8 +24,10 @@ EXPECTED = {"1": (["One."], ["E11.9", "I10", "M10.9"]), "2": (["Two."], ["J18.9"
         "id,text,Dx 1,,Dx 2,\n,,Code,POA,Code,POA\n1,One.,I10,Y,E11.9 M10.9,N\n2,Two.,J18.9,Y,,\n",
         "id,line,text,code\n1,1,One.,I10\n1,2,One.,E11.9\n1,3,One.,M10.9\n2,1,Two.,J18.9\n",
         "Export\n\nid\ttext\tcodes\tward\n1\tOne.\tI10 E11.9 M10.9\tA\n2\tTwo.\tJ18.9\tB\n",
+        "id,text,Principal,Secondary 1,Other\n1,One.,I10,E11.9,M10.9\n2,Two.,J18.9,,\n",
+        "Name,text,code,Title\nAnn,One.,I10,A\n,,E11.9,B\nAnn,,M10.9,C\nBo,Two.,J18.9,D\n",
     ],
-    ids=range(11),
+    ids=range(13),
 )
 @pytest.mark.parametrize("name", ["notes.csv", "notes.txt"])
 def test_every_code_reaches_its_own_note(write, read, content, table, name):
@@ -199,3 +202,57 @@ def test_a_column_that_numbers_the_rows_joins_nothing(write, read, table):
 def test_a_type_of_admission_in_the_table_of_codes_joins_no_notes(write, read, content):
     codes = write("codes.csv", "file,admission,codes\n1,Urgent,I10 E11.9 M10.9\n2,Urgent,J18.9\n")
     assert content(read(write("a.csv", "id,text\n1,One.\n2,Two.\n"), codes=codes)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "line", ["Total,2,4", "H1 Total,,3", ",Page 1 of 2,", "--,----,-----", "Grand total: 2 notes,,"]
+)
+def test_totals_and_rules_are_counted_and_give_no_note_or_code(write, read, content, line):
+    table = f"id,text,codes\n1,One.,I10\n,,E11.9\n{line}\n,,M10.9\n2,Two.,J18.9\n"
+    corpus = read(write("a.xlsx", sheet(row.split(",") for row in table.splitlines())))
+    assert (content(corpus), corpus.left_out) == (EXPECTED, {FOOTER: 1})
+
+
+def test_a_note_may_open_as_a_total_does(write, read):
+    table = "text,codes\nTotal knee replacement,81.54\nGastrectomy total,43.99\n"
+    assert len(read(write("a.csv", table)).examples) == 2
+
+
+def test_codes_beside_another_name_do_not_go_to_the_note_above(write, read, content):
+    corpus = read(write("a.csv", "Patient Name,text,codes\nAnn,One.,I10\nBo,,E11.9\n"))
+    assert (content(corpus), sum(corpus.left_out.values())) == ({"1": (["One."], ["I10"])}, 1)
+
+
+def test_other_columns_of_prose_are_counted_unless_the_text_is_named(write, read, caplog):
+    path = write("a.csv", "text,Addendum,codes\nOne.,She came back the next day with gout.,I10\n")
+    assert read(path).left_out == {UNREAD_PROSE: 1}
+    assert "not read as text: Addendum" in caplog.text
+    assert read(path, text_column=("text",)).left_out == {}
+
+
+def test_rows_without_a_header_are_not_one_note(write, read):
+    rows = "".join(f"H{n}\tShe came in today with gout.\tM10.9\n" for n in range(3))
+    with pytest.raises(InputError, match="add a header row"):
+        read(write("a.txt", rows), labelled=False)
+    assert len(read(write("b.txt", rows.replace("H", "")), labelled=False).examples) == 1
+
+
+def test_cerners_numbered_parts_are_joined(write, read, content):
+    table = "ENCNTR_ID,BLOB_SEQ_NUM,BLOB_CONTENTS\n10,2,gout.\n10,1,No sign of \n"
+    corpus = read(write("a.csv", table), labelled=False)
+    assert content(corpus) == {"10": (["No sign of gout."], None)}
+
+
+@pytest.mark.parametrize(
+    ("typed", "codes", "others"),
+    [
+        ("E11.9;99213;G0439;J1100", ["E11.9"], 3),
+        ("E11.9;99213-25;3074F", ["E11.9"], 2),
+        ("E11.9;J7613;J1100", ["E11.9", "J11.00"], 1),
+        ("E119;99213;J1100", ["E11.9", "J11.00"], 1),
+        ("C50.911 M8500/3 Ductal carcinoma", ["C50.911"], 1),
+    ],
+)
+def test_hcpcs_and_morphology_codes_are_no_diagnoses(write, read, content, typed, codes, others):
+    corpus = read(write("a.csv", f"text,codes\nOne.,{typed}\n"))
+    assert (content(corpus)["1"][1], sum(corpus.left_out.values())) == (codes, others)
