@@ -9,11 +9,9 @@ and saving, and word2vec unless an earlier row has left the same vectors in the 
 import gzip
 import json
 import re
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -40,13 +38,12 @@ ROWS = {
     "long": ("Ohsumed, joined", "long", Source(), Task()),
 }
 PARTS = ("table", "long", "ablation")
-# The row to try it on, and what to replace in order to take a part out.
+# The row to try it on, and the constant that takes a part out.
 ABLATIONS = {
-    "glossary": ("codes", "lexicon.concepts.glossary_lines", lambda old: lambda: old()[:3]),
-    "names": ("codes", "lexicon.descriptions.names", lambda old: lambda *_: ()),
-    "mining": ("codes", "lexicon.mining._LEAST_VOTES", lambda old: np.inf),
-    "rivalry": ("codes", "layers.hit_attention._rivalry", lambda old: lambda *x: 0 * old(*x)),
-    "convolution": ("ohsumed", "models.evidence_cnn._MOST_LABELS", lambda old: 1),
+    "the tree and our phrases": ("codes", "index=false"),
+    "mined terms": ("codes", "mining=false"),
+    "synonyms": ("codes", "synonyms=false"),
+    "the convolution": ("ohsumed", "most_labels=0"),
 }
 FIGURES = ("micro_f1", "map", "calibration_error", "evidence_f1", "deleted", "random")
 
@@ -109,10 +106,11 @@ def deletion(source: Source, run_dir: Path) -> dict[str, float]:
     return {"deleted": float(falls[0]), "random": float(falls[1])}
 
 
-def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") -> dict[str, float]:
+def measured(plan: Plan, row: str, hyper: Hyperparameters) -> dict[str, float]:
     """One run's figures, trained and stored unless they already are."""
     folder = Path(plan.run_dir)
-    run_dir = folder / "-".join(filter(None, [row, hyper.model, str(hyper.seed), without]))
+    without = hyper.constants or ()
+    run_dir = folder / "-".join([row, hyper.model, str(hyper.seed), *without])
     if run_dir.with_suffix(".json").exists():
         return dict(json.loads(run_dir.with_suffix(".json").read_text()))
     import_tensorflow()
@@ -133,7 +131,7 @@ def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") ->
         with stopwatch(clocks[0]):
             if "embedding" in hyper.resolved():
                 data.vectors()
-    with stopwatch(clocks[1]), _patched(without):
+    with stopwatch(clocks[1]):
         test = train_run(dataset, dataset.partition(), hyper, run_dir)["test"]
     test = test if task.top else test.get("all_codes", test)
     if source.evidence and corpus == "codiesp":
@@ -144,15 +142,6 @@ def measured(plan: Plan, row: str, hyper: Hyperparameters, without: str = "") ->
     figures = {name: test[name] for name in FIGURES if name in test} | {"wall": wall, "cpu": cpu}
     private.write_json(run_dir.with_suffix(".json"), figures)
     return figures
-
-
-def _patched(without: str) -> Any:
-    from pkgutil import resolve_name
-
-    if not without:
-        return nullcontext()
-    _, name, replacement = ABLATIONS[without]
-    return mock.patch(f"icdcode.{name}", replacement(resolve_name(f"icdcode.{name}")))
 
 
 def show(rows: dict[str, list[dict[str, float]]]) -> None:
@@ -181,9 +170,9 @@ def main(plan: Plan) -> None:
         show({model: [measured(plan, "long", Hyperparameters(model))] for model in models})
     if "ablation" in plan.parts:
         runs = {}
-        for part, (row, *_) in ABLATIONS.items():
+        for part, (row, change) in ABLATIONS.items():
             runs[ROWS[row][0]] = [measured(plan, row, ours)]
-            runs[f"Without {part}"] = [measured(plan, row, ours, part)]
+            runs[f"Without {part}"] = [measured(plan, row, replace(ours, constants=(change,)))]
         show(runs)
 
 

@@ -10,9 +10,9 @@ from icdcode.codes.catalogue import catalogue
 from icdcode.codes.history import PASSING, history
 from icdcode.codes.label import CM
 from icdcode.codes.tabular import tabular
-from icdcode.text.wordlists import phrases
+from icdcode.text.wordlists import abbreviations, phrases
 
-_TITLES, _INCLUSIONS, _PHRASES, _LISTS, _HISTORIES = 6000, 1500, 5000, 2000, 1000
+_TITLES, _INCLUSIONS, _PHRASES, _LISTS, _HISTORIES = 6000, 1500, 5000, 3000, 1000
 _FRAMES = (
     *("{}", "{}.", "{}.", "{}.", "Diagnosis: {}.", "Assessment: {}", "Impression: {}."),
     *("1. {}", "{}, stable.", "Patient admitted with {}.", "Seen today for {}.", "Known {}."),
@@ -77,9 +77,17 @@ def generated(seed: int) -> Iterator[Lesson]:
 
     # The first name of each code is its commonest. Z codes' names have statuses of their own.
     usual = list({code: (text, code) for text, code in phrases()[::-1] if code < "T"}.values())
+    code_of = {text.lower(): code for text, code in phrases()}
+    short = [
+        (sense.abbreviation, code_of[sense.expansion])
+        for sense in abbreviations()
+        if sense.expansion in code_of and not (sense.near or sense.after)
+    ]
     for _ in range(_LISTS):
         join = draw.choice(_JOINS)
-        texts, codes = zip(*draw.sample(usual, join.count("{}")), strict=True)
+        texts, codes = zip(
+            *draw.sample(draw.choice([usual, usual, short]), join.count("{}")), strict=True
+        )
         encounter = draw.choice(_ENCOUNTERS) * any(code[0] == "S" for code in codes)
         yield Lesson(framed(join.format(*texts) + encounter), codes)
     for text, _ in draw.sample(usual, _HISTORIES // 4):

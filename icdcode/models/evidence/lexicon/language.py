@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import tensorflow as tf
@@ -12,6 +13,7 @@ from icdcode.models.evidence.constants import Constants
 from icdcode.models.evidence.lexicon.ops import Tables
 from icdcode.models.evidence.lexicon.words import (
     DENIAL,
+    EXACT_VOTES,
     FUNCTION_WORD,
     NONE,
     RELATIVE,
@@ -148,28 +150,40 @@ def _sense_tables(
 ) -> dict[str, np.ndarray]:
     """The last `own` senses are the user's. `letters` writes out the A of "hepatitis A virus"."""
     short = tokenise(vocabulary, [sense.abbreviation for sense in senses])
-    single = np.flatnonzero(short.lengths == 1)
-    spellings = short.columns["spellings"][np.cumsum(short.lengths)[single] - 1]
-    order = single[np.argsort(spellings, kind="stable")]
+    usable = np.flatnonzero(short.lengths)
+    spellings = short.columns["spellings"][np.cumsum(short.lengths)[usable] - 1]
+    order = usable[np.argsort(spellings, kind="stable")]
     ranks = _OWN_RANK * (order >= len(senses) - own)
-    senses = [senses[number] for number in order]
     distinct, counts = np.unique(spellings, return_counts=True)
+    opening = [stems[:-1] for stems in short.split("stems")]
+    senses, opening = [senses[n] for n in order], [opening[n] for n in order]
 
-    cues = tokenise(vocabulary, [" ".join(x) for s in senses for x in (s.near, s.after)])
+    # A cue is a stem and how far before the term's last word it stands; 0 is anywhere nearby.
+    listed = tokenise(vocabulary, [" ".join(x) for s in senses for x in (s.near, s.after)])
+    listed_stems = listed.split("stems")
+    cues = [
+        [*((x, 0) for x in near), *((x, 1) for x in after), *zip(own[::-1], count(1))]
+        for near, after, own in zip(listed_stems[::2], listed_stems[1::2], opening, strict=True)
+    ]
+    cue_stems, distances = np.array([cue for row in cues for cue in row], np.int64).T
     long = tokenise(vocabulary, [sense.expansion for sense in senses])
     stems, roots = long.columns["stems"], long.columns["roots"]
     if letters:
         text = np.repeat(np.arange(len(senses)), long.lengths)
         more = (long.columns["spellings"], long.columns["marks"], text)
         _, stems, roots = write_out(letters, *map(tf.constant, (stems, roots, *more)))
-    conditions = [(sense.upper, bool(sense.near or sense.after)) for sense in senses]
+    conditions = [
+        (sense.upper, EXACT_VOTES * len(own) or bool(sense.near or sense.after), rank, len(own))
+        for sense, own, rank in zip(senses, opening, ranks, strict=True)
+    ]
     return {
         "short_spellings": distinct,
         "short_senses": starts(counts),
-        "sense_conditions": np.column_stack([conditions, ranks]).astype(np.int32),
-        "sense_cues": starts(cues.lengths)[::2],
-        "cue_stems": cues.columns["stems"],
-        "cue_before": np.repeat(np.arange(2 * len(senses), dtype=np.int32) % 2, cues.lengths),
+        # Whether it needs capitals, the votes that it needs, its rank, and its earlier words.
+        "sense_conditions": np.array(conditions, np.int32),
+        "sense_cues": starts(list(map(len, cues))),
+        "cue_stems": cue_stems,
+        "cue_distance": distances.astype(np.int32),
         "sense_words": starts(long.lengths),
         "long_stems": np.asarray(stems),
         "long_roots": np.asarray(roots),

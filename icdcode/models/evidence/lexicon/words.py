@@ -40,6 +40,7 @@ LAYOUTS = ("opens_line", "ends_line", "opens_paragraph", "numbered", "bulleted")
 AFFIRMED, LACKING, IMAGINED = range(3)
 
 COLUMNS = ("stems", "roots", "breaks", "spellings", "marks", "status", "section")
+EXACT_VOTES = 3  # For a cue word in its exact place. One anywhere in the sentence has 1.
 _MIX = 0x2545F4914F6CDD1D  # Spreads a sentence's number over a hash's bits.
 
 
@@ -107,18 +108,18 @@ def write_out(
     token = tf.gather(short, which)
 
     asker, cue = ops.members(tables["sense_cues"], sense)
-    cue_stem, directly_before = ops.take(cue, tables["cue_stems"], tables["cue_before"])
+    cue_stem, distance = ops.take(cue, tables["cue_stems"], tables["cue_distance"])
     at, base = tf.gather(token, asker), tf.cast(sentence, tf.int64) * _MIX
     wanted = cue_stem + tf.gather(base, at)
-    before = tf.gather(tf.pad(stems + base, [[1, 0]]), at) == wanted
+    before = tf.gather(tf.pad(stems + base, [[1, 0]]), tf.maximum(at + 1 - distance, 0)) == wanted
     votes = tf.where(
-        directly_before > 0, 3 * ops.real(before), ops.real(ops.among(wanted, stems + base))
+        distance > 0, EXACT_VOTES * ops.real(before), ops.real(ops.among(wanted, stems + base))
     )
     votes = tf.math.unsorted_segment_sum(votes, asker, tf.size(sense))
 
-    upper, needs_cue, rank = tf.unstack(tf.gather(tables["sense_conditions"], sense), 3, axis=1)
+    upper, least, rank, _ = tf.unstack(tf.gather(tables["sense_conditions"], sense), 4, axis=1)
     right_case = (upper == 0) | has(tf.gather(marks, token), names.UPPER_CASE)
-    holds = right_case & ((needs_cue == 0) | (votes > 0))
+    holds = right_case & (votes >= ops.real(least))
     which, sense, score = ops.keep(holds, which, sense, votes + ops.real(rank))
     winner = ops.best(score, which, tf.size(short))
     short, winner = ops.keep(winner < tf.size(score), short, winner)
@@ -127,6 +128,11 @@ def write_out(
     first, stop = (tf.gather(tables["sense_words"], sense + end) for end in (0, 1))
     size = tf.size(stems)
     counts = tf.tensor_scatter_nd_update(tf.ones(size, tf.int32), short[:, None], stop - first)
+    # A term of several words is known by its last, and the earlier ones go.
+    earlier = tf.gather(tables["sense_conditions"][:, 3], sense)
+    term, back = ops.members(tf.cumsum(tf.pad(earlier, [[1, 0]])), tf.range(tf.size(earlier)))
+    gone = tf.gather(short + tf.cumsum(earlier, exclusive=True), term) - back - 1
+    counts = tf.tensor_scatter_nd_update(counts, gone[:, None], tf.zeros_like(gone))
     origin = tf.tensor_scatter_nd_update(tf.range(size), short[:, None], size + first)
     source = spread(tf.range(size), counts)
     word = tf.range(tf.size(source)) + tf.gather(origin - tf.cumsum(counts, exclusive=True), source)

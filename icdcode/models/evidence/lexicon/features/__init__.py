@@ -4,30 +4,16 @@ To add a feature, write one method in this package and put its name in `PUBLIC` 
 runs lack the name, and never compute it.
 """
 
-from collections.abc import Callable
-from functools import cached_property
-
 import tensorflow as tf
 
-from icdcode.models.evidence.lexicon import ops
 from icdcode.models.evidence.lexicon.features.surroundings import (
     NOTE_KINDS,
     SECTION_GROUPS,
     Surroundings,
 )
-from icdcode.models.evidence.lexicon.hits import ENTRY, PHRASE, Found, mixed_moods
-from icdcode.models.evidence.lexicon.matching import WHOLE
-from icdcode.models.evidence.lexicon.ops import Tables, has, real
-from icdcode.models.evidence.lexicon.words import (
-    DENIAL,
-    LAYOUTS,
-    MAKES_TOPIC,
-    RELATIVE,
-    SIDE,
-    Words,
-)
-from icdcode.text import names
-from icdcode.text.names import SECTIONS, STATUSES
+from icdcode.models.evidence.lexicon.ops import real
+from icdcode.models.evidence.lexicon.words import LAYOUTS
+from icdcode.text.names import STATUSES
 
 # "kind:value" names the method `kind`, called with that value.
 STANDINGS = tuple(f"standing:{status}" for status in STATUSES)

@@ -72,7 +72,13 @@ class Spending(Match):
         compact = self._unspent <= 1 + self._spent / 4
         # Across a comma or "and", its words may belong to two items of a list.
         one_item = (self.parts() == 0) | (self.part_share() >= _ONE_ITEM_SHARE)
-        return (self._source > 0) & self.whole() & (self._missing < 1) & compact & one_item
+        sound = (self._source > 0) & self.whole() & (self._missing < 1) & compact & one_item
+        # "CKD, hypertension" is two items if each of its words belongs to a hit without a comma.
+        hit, word = self.claims
+        plain = self.clauses() == 0
+        taken = tf.gather(real(sound & plain), hit)
+        taken = ops.shared(tf.math.unsorted_segment_max, taken, (word, tf.size(self._words.place)))
+        return sound & (plain | (tf.math.unsorted_segment_min(taken, hit, self._count) == 0))
 
     @cached_property
     def _fullness(self) -> tf.Tensor:
