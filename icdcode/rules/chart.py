@@ -25,6 +25,7 @@ class Chart:
     codes: dict[str, Candidate]  # The assigned ones, best first.
     reserve: dict[str, Candidate] = field(default_factory=dict)  # Those just below the threshold.
     inpatient: bool = False
+    office_visit: bool = False  # An outpatient's, and not in the emergency department.
     unfounded: frozenset[str] = frozenset()  # Codes that were withheld for their status.
 
     def __post_init__(self) -> None:

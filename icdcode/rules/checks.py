@@ -114,6 +114,7 @@ class Rules:
         inpatient = self.setting == "inpatient" or (
             self.setting == "auto" and not INPATIENT_SECTIONS.isdisjoint(sections)
         )
+        office_visit = not inpatient and "emergency_note" not in sections
         assigned: list[Label] = []
         withheld: dict[Label, Change] = {}
         added: dict[Label, Change] = {}
@@ -123,7 +124,7 @@ class Rules:
                 {label.code: c for label, c in part.items() if label.system == system}
                 for part in (chosen, reserve)
             )
-            chart = Chart(system, codes, spare, inpatient)
+            chart = Chart(system, codes, spare, inpatient, office_visit)
             self._mend(chart, withheld, added)
             assigned += [Label(system, code) for code in chart.codes]
             if principal and kind_of(system) == "diagnosis":

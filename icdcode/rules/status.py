@@ -78,11 +78,11 @@ def barred(chart: Chart, code: str, mention: Mention) -> bool:
 
 def unassessed(chart: Chart) -> Iterator[Breach]:
     """What the clinician observed or was told, and left out of the conclusions (III.B, IV.J)."""
-    concluded = [
-        code
+    concluded = {
+        code[:3]
         for code, candidate in chart.codes.items()
         if any(mention.section in CONCLUSIONS for mention in candidate.mentions)
-    ]
+    }
     if not concluded:
         return
     for code, candidate in list(chart.codes.items()):
@@ -90,7 +90,13 @@ def unassessed(chart: Chart) -> Iterator[Breach]:
         if known.circumstance or known.external or (chart.inpatient and not known.symptom):
             continue
         sections = {mention.section for mention in candidate.mentions}
-        left_out = sections.isdisjoint(_ASSESSING) if known.symptom else sections <= _OBSERVATIONS
+        if known.symptom:
+            left_out = sections.isdisjoint(_ASSESSING)
+        elif chart.office_visit:
+            # The assessment may name it loosely, and leave its type or side to the history.
+            left_out = sections.isdisjoint({None, *_ASSESSING}) and code[:3] not in concluded
+        else:
+            left_out = sections <= _OBSERVATIONS
         if sections and left_out:
             yield Breach(f"The note records {code}, and its assessment leaves it out.", (code,))
 

@@ -137,6 +137,14 @@ def test_a_symptom_that_the_assessment_leaves_out_is_withheld():
     assert assigned(cough | {"M10.9": (0.8, said(9, section="assessment"))}) == {"M10.9"}
 
 
+def test_an_office_visit_is_coded_from_its_assessment_but_a_hospital_visit_in_full():
+    codes = {"M10.9": (0.9, said(9, section="assessment"))}
+    codes |= {"E03.9": (0.8, said(0, status="historical", section="past_history"))}
+    assert assigned(codes) == {"M10.9"}
+    for setting in ("emergency_note", "hospital_course"):
+        assert assigned(codes, sections=[setting]) == {"M10.9", "E03.9"}
+
+
 def test_words_are_spent_once():
     pulmonary = {"I27.20": (0.7, said(0, 1))}
     assert assigned({"I10": (0.99, said(1))} | pulmonary) == {"I27.20"}

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 from icdcode.models.evidence.lexicon import matching
+from icdcode.models.evidence.lexicon.build import _indexed
 from icdcode.models.evidence.lexicon.matching import WIDTH
 from icdcode.models.evidence.lexicon.words import Words
 
@@ -53,6 +54,27 @@ def test_blocks_give_the_same_hits_as_one_pass(monkeypatch):
     monkeypatch.setattr(matching, "BLOCK", 7)
     assert len(whole.term) > 20
     for expected, found in zip(whole, match(*sentences), strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_signatures_rule_out_no_hit():
+    random = np.random.default_rng(0)
+    concepts = np.array([random.choice(range(4, 150), WIDTH, replace=False) for _ in range(300)])
+    concepts *= np.arange(WIDTH) < random.integers(1, WIDTH + 1, (300, 1))
+    facts = np.append(0, np.linspace(2, 0.5, 149)).astype(np.float32)[:, None]
+    concepts = np.take_along_axis(concepts, np.argsort(-facts[concepts, 0], axis=1), axis=1)
+    tables = {"term_concepts": concepts.astype(np.int32), "concept_facts": facts}
+    tables |= {
+        "concepts": np.arange(150),
+        "view_least": random.uniform(0.3, 1, (1, 300)).astype("f"),
+    }
+    tables = _indexed(tables)
+    said = tf.constant(np.column_stack([random.integers(4, 150, 2000), np.zeros(2000)]), tf.int32)
+    words = Words(tf.range(2000), said, *[tf.range(2000) // 12] * 11)
+    quick = matching.match(tables, words, REACH)
+    del tables["anchor_signatures"]
+    assert np.any(quick.found.numpy().sum(axis=1) > 2)
+    for expected, found in zip(matching.match(tables, words, REACH), quick, strict=True):
         np.testing.assert_array_equal(found, expected)
 
 

@@ -11,7 +11,7 @@ from icdcode.codes.label import CM, Label, category
 from icdcode.models.evidence.lexicon import columns, counting, hits, walk
 from icdcode.models.evidence.lexicon.counting import MATCHES, OUTCOMES
 from icdcode.models.evidence.lexicon.language import read_texts
-from icdcode.models.evidence.lexicon.matching import WHOLE
+from icdcode.models.evidence.lexicon.matching import SIGNATURE_BITS, WHOLE, WIDTH
 from icdcode.models.evidence.lexicon.phrases import incidence
 from icdcode.models.evidence.lexicon.sample import Sample
 from icdcode.models.evidence.lexicon.sources import INDEX, NAMES, Scope
@@ -23,6 +23,7 @@ from icdcode.text.vocabulary import Vocabulary
 Tables = dict[str, np.ndarray]
 
 _POINTERS = ("term_label", "option_node", "label_twin")  # Tables of nodes' numbers.
+_ROUNDING = 1e-5
 _NEVER = 2.0  # A coverage that no hit has.
 
 
@@ -201,7 +202,20 @@ def _indexed(tables: Tables) -> Tables:
     anchors = np.flatnonzero(np.cumsum(shares[:, ::-1], axis=1)[:, ::-1] >= least[:, None])
     anchors = anchors[np.argsort(concepts.ravel()[anchors], kind="stable")]
     starts = np.searchsorted(concepts.ravel()[anchors], np.arange(len(tables["concepts"]) + 1))
+
+    # An anchor reports a hit only if no heavier concept is there, so it needs enough lighter ones.
+    term, column = np.divmod(anchors, WIDTH)
+    lighter = (np.arange(WIDTH) > column[:, None]) & (concepts[term] > 0)
+    signatures = np.bitwise_or.reduce(
+        lighter << (concepts[term] % SIGNATURE_BITS).astype(np.int64), 1
+    )
+    gains = shares[term] * lighter
+    before = shares[term, column][:, None] + np.cumsum(gains, axis=1) - gains
+    needs = (lighter & (before < least[term, None] - _ROUNDING)).sum(axis=1)
+    alike = lighter.sum(axis=1) - np.bitwise_count(signatures)  # Concepts that share a bit.
     return tables | {
+        "anchor_signatures": signatures,
+        "anchor_needs": np.maximum(needs - alike, 0).astype(np.uint8),
         "term_shares": shares,
         "term_least": least,
         "anchors": anchors.astype(np.int32),

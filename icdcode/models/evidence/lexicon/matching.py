@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from icdcode.models.evidence.lexicon import ops
 from icdcode.models.evidence.lexicon.ops import Tables, indices, keep
 from icdcode.models.evidence.lexicon.words import Words
 
 WIDTH = 6
+SIGNATURE_BITS = 63
 WHOLE = 0.999  # A coverage that only a term with all its words has.
 
 _SENTENCE = 20_000_003  # More than there are concepts, so near sentences share no key.
@@ -35,16 +37,24 @@ def match(tables: Tables, words: Words, reach: int) -> Hits:
     concepts = tf.reshape(words.concepts, [-1])
     starts, stops = (tf.gather(tables["anchor_starts"], concepts + end) for end in (0, 1))
     ends = tf.cumsum(tf.cast(stops - starts, tf.int64))
-    total = tf.reduce_sum(ends[-1:])
-    # A hashed table of each sentence's concepts rules out most candidates, and never a true one.
+    total, offsets = tf.reduce_sum(ends[-1:]), tf.cast(stops, tf.int64) - ends
+    signatures = _signatures(concepts, tf.repeat(words.sentence, 2))
+    # Signatures, then a hashed table of each sentence's concepts, rule out most candidates, and
+    # never a true one.
     base = words.sentence * _SENTENCE
     keys = base[:, None] + words.concepts
     present = tf.scatter_nd(_slot(tf.reshape(keys, (-1, 1))), tf.ones_like(concepts), [_SLOTS])
 
     def block(first: tf.Tensor) -> Hits:
-        numbers = tf.range(first, tf.minimum(first + BLOCK, total))
-        slot = tf.searchsorted(ends, numbers, "right")
-        listed = tf.gather(stops, slot) - tf.cast(tf.gather(ends, slot) - numbers, tf.int32)
+        size = tf.cast(tf.minimum(total - first, BLOCK), tf.int32)
+        slot = ops.rows_of_items(tf.cast(tf.clip_by_value(ends - first, 0, BLOCK), tf.int32), size)
+        listed = tf.range(size) + tf.gather(tf.cast(offsets + first, tf.int32), slot)
+        if "anchor_signatures" in tables:
+            shared = tf.gather(tables["anchor_signatures"], listed) & tf.gather(signatures, slot)
+            enough = tf.raw_ops.PopulationCount(x=shared) >= tf.gather(
+                tables["anchor_needs"], listed
+            )
+            slot, listed = keep(enough, slot, listed)
         anchor = tf.gather(tables["anchors"], listed)
         return _verify(tables, base, keys, present, slot // 2, anchor, reach)
 
@@ -62,6 +72,14 @@ def match(tables: Tables, words: Words, reach: int) -> Hits:
         shape_invariants=(tf.TensorShape([]), shapes),
         parallel_iterations=1,
     )[1]
+
+
+def _signatures(concepts: tf.Tensor, sentence: tf.Tensor) -> tf.Tensor:
+    """For each concept of the stream, one bit for every concept in its sentence."""
+    pairs = tf.unique(ops.paired(sentence, concepts % SIGNATURE_BITS)).y
+    bits = tf.bitwise.left_shift(tf.ones_like(pairs), pairs % 2**32)
+    count = tf.reduce_sum(sentence[-1:]) + 1
+    return tf.gather(tf.math.unsorted_segment_sum(bits, pairs // 2**32, count), sentence)
 
 
 def _verify(

@@ -39,10 +39,16 @@ def members(starts: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """
     first, stop = tf.gather(starts, rows), tf.gather(starts, rows + 1)
     ends = tf.cumsum(stop - first)
-    numbers = tf.range(tf.reduce_sum(ends[-1:]))
+    size = tf.reduce_sum(ends[-1:])
+    place = rows_of_items(ends, size)
+    return place, tf.range(size) + tf.gather(stop - ends, place)
+
+
+def rows_of_items(ends: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """The row of each of the first `size` items, from where each row ends."""
     # Counting the rows that have ended is several times as quick as searching for each item.
-    place = tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, tf.size(numbers) + 1))
-    return place[:-1], numbers + tf.gather(stop - ends, place[:-1])
+    ended = tf.math.unsorted_segment_sum(tf.ones_like(ends), tf.minimum(ends, size), size + 1)
+    return tf.cumsum(ended[:-1])
 
 
 def best(scores: tf.Tensor, group: tf.Tensor, count: tf.Tensor) -> tf.Tensor:

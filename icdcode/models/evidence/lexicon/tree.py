@@ -104,7 +104,7 @@ def _names(said: Words, text_of: np.ndarray, count: int, other: int) -> list[_Na
     def has(role: int) -> np.ndarray:
         return said.roles & role > 0
 
-    lacking = (said.mood == words.LACKING) | has(words.OPENS_LACK)
+    lacking = said.mood == words.LACKING
     # The "type" of "unspecified type" is as unsaid as the word before it.
     vague = has(words.MINOR) & np.roll(has(words.UNSAID), 1) & (np.roll(text_of, 1) == text_of)
     cases = {
@@ -120,10 +120,14 @@ def _names(said: Words, text_of: np.ndarray, count: int, other: int) -> list[_Na
     in_key = ~(lacking | vague | has(words.UNSAID | words.IMPLIED | words.SIDE)) & (text_of < count)
 
     names = [_Name([], {}) for _ in range(count)]
-    columns = (text_of % count, said.concepts, kinds, in_key)
-    for row, (text, concepts, kind, keyed) in enumerate(zip(*(x.tolist() for x in columns))):  # noqa: B905
+    # "Without" itself chooses nothing, or any denial nearby would count for the option.
+    concepts = (
+        said.concepts * ~(has(words.OPENS_LACK) & (said.concepts[:, 0] == words.DENIAL))[:, None]
+    )
+    columns = (text_of % count, concepts, kinds, in_key)
+    for row, (text, own, kind, keyed) in enumerate(zip(*(x.tolist() for x in columns))):  # noqa: B905
         name = names[text]
-        for concept in concepts:
+        for concept in own:
             if concept:
                 name.kinds.setdefault(concept, kind)
         if keyed:
