@@ -21,6 +21,8 @@ def take_over_process() -> None:
     global _process_is_ours
     _process_is_ours = True
     os.environ[_BACKEND] = "tensorflow"
+    # Code sets and traced graphs are many lasting objects, which every collection would walk.
+    gc.set_threshold(100_000)
 
 
 def import_tensorflow() -> None:

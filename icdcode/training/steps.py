@@ -116,7 +116,7 @@ class Steps:
         return loss, tape.gradient(mean, self.weights)
 
     def _take_average(self, share: tf.Tensor) -> None:
-        for average, weight in zip(self.averages, self.weights, strict=bool(self.averages)):
+        for average, weight in zip(self.averages, self.weights, strict=False):  # There may be none.
             average.assign_add(share * (weight - average))
 
 
