@@ -23,7 +23,6 @@ from icdcode.storage.arrays import write_arrays
 
 if TYPE_CHECKING:
     from icdcode.builtin.lessons import Lesson
-    from icdcode.models.evidence.guidelines import Guidelines
 
 _HELD_OUT = 5  # One whole note in this many sets the threshold.
 _NOTE_CHARACTERS = 400  # A shorter text is a statement.
@@ -53,7 +52,7 @@ def main(rebuild: Rebuild) -> None:
     _log.info("Reading %d invented texts and %d statements", len(written), len(generated))
     training = teacher.read(rest)
 
-    _ship(teacher.fit(training, rebuild.seed), 0.5, {})
+    _ship(teacher.fit(training, rebuild.seed), teacher.reads, 0.5, {})
     curve = _precision_curve(held_out)
     precision, recall = (np.array(curve[name]) for name in ("precision", "recall"))
     f1 = gaussian_filter1d(
@@ -63,15 +62,19 @@ def main(rebuild: Rebuild) -> None:
     # Spread among the statements, the held-out notes weigh as the others do.
     rest += held_out
     random.Random(rebuild.seed).shuffle(rest)
-    _ship(teacher.fit(teacher.read(rest), rebuild.seed), threshold, curve)
+    _ship(teacher.fit(teacher.read(rest), rebuild.seed), teacher.reads, threshold, curve)
     print(f"Rebuilt. At a threshold of {threshold}, held-out notes had micro-F1 {f1.max():.3f}.")
 
 
-def _ship(layer: "Guidelines", threshold: float, curve: dict[str, list[float]]) -> None:
+def _ship(
+    weights: dict[str, np.ndarray],
+    features: list[str],
+    threshold: float,
+    curve: dict[str, list[float]],
+) -> None:
     from icdcode.models.evidence.guidelines import SHIPPED, shipped
 
-    weights = {w.name: w.numpy() for w in (layer.mean, layer.scale, *layer.kernels, *layer.biases)}
-    about = {"features": layer.reads, "threshold": threshold, "precision_curve": json.dumps(curve)}
+    about = {"features": features, "threshold": threshold, "precision_curve": json.dumps(curve)}
     write_arrays(SHIPPED, weights | about, compress=True)
     SHIPPED.chmod(0o644)  # It holds nothing private, and every user of the package must read it.
     shipped.cache_clear()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy import linalg
 
 from icdcode.builtin.lessons import Lesson
 from icdcode.corpus.own_terms import OwnTerms
@@ -24,7 +25,8 @@ from icdcode.models.evidence.untrained import untrained_lexicon
 from icdcode.rules.checks import broken_rules
 from icdcode.text.tokens import Tokeniser
 
-_UNITS, _TEXTS_A_BATCH, _EPOCHS = 64, 256, 24
+_NETWORKS, _UNITS = 3, 40  # Their mean varies less from seed to seed than one network does.
+_TEXTS_A_BATCH, _EPOCHS = 256, 18
 _RATE, _DECAY, _NOISE = 0.01, 0.6, 0.25  # Noise on the features keeps the scores smooth.
 _GENERATED_WEIGHT = 0.25  # Of a generated statement's codes, beside a written one's.
 
@@ -54,7 +56,27 @@ class Teacher:
         starts = range(0, len(lessons), _TEXTS_A_BATCH)
         return [self._batch(lessons[start : start + _TEXTS_A_BATCH]) for start in starts]
 
-    def fit(self, batches: Sequence[Batch], seed: int) -> Guidelines:
+    def fit(self, batches: Sequence[Batch], seed: int) -> dict[str, np.ndarray]:
+        """The weights of one wide network that holds several trained ones side by side."""
+        layers = [self._fit_one(batches, _NETWORKS * seed + n) for n in range(_NETWORKS)]
+        kernels, biases = (
+            [[weight.numpy() for weight in same] for same in zip(*lists, strict=True)]
+            for lists in ([x.kernels for x in layers], [x.biases for x in layers])
+        )
+        of_hidden = linalg.block_diag(*(kernel[:_UNITS] for kernel in kernels[2]))
+        of_rivalry = np.hstack([kernel[_UNITS:] for kernel in kernels[2]])
+        weights = {"mean": layers[0].mean.numpy(), "scale": layers[0].scale.numpy()}
+        weights |= {
+            "kernel_0": np.hstack(kernels[0]),
+            "kernel_2": np.vstack([of_hidden, of_rivalry]),
+        }
+        weights |= {f"bias_{n}": np.concatenate(biases[n]) for n in (0, 2)}
+        for n in (1, 3):
+            weights[f"kernel_{n}"] = np.vstack(kernels[n]) / _NETWORKS
+            weights[f"bias_{n}"] = np.mean(biases[n], axis=0)
+        return weights
+
+    def _fit_one(self, batches: Sequence[Batch], seed: int) -> Guidelines:
         keras.utils.set_random_seed(seed)
         layer = Guidelines(self.names, self.reads, 0, units=_UNITS, learns=True)
         layer.build(None)

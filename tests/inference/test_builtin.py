@@ -46,6 +46,8 @@ STATEMENTS = {
     "Portal hypertension.": "K76.6",
     "Iron deficiency anemia.": "D50.9",
     "Gout, CKD stage 2, hypertension.": "M10.9 N18.2 I12.9",
+    "A cyst was seen near the prostate.": "",
+    "Colon cancer screening.": "Z12.11",
     "The stroke scale was repeated.": "",
     "Community acquired pnuemonia.": "J18.9",
 }
@@ -75,6 +77,8 @@ def test_evidence_includes_the_words_that_completed_the_code(builtin):
 def test_a_bare_mention_takes_its_side_from_the_rest_of_the_note(builtin):
     note = "HPI: Three weeks of right shoulder pain.\n\nAssessment: Shoulder pain."
     assert assigned(builtin.predict(note)[0]) == {"M25.511"}
+    note = "HPI: She twisted her left ankle. The right hip is fine.\n\nAssessment: Ankle sprain."
+    assert "S93.402A" in assigned(builtin.predict(note)[0])
 
 
 def test_a_hard_wrapped_note_scores_as_its_unwrapped_form(builtin):

@@ -117,11 +117,13 @@ def _least_coverage(scope: Scope, terms: Terms, frequency: np.ndarray) -> np.nda
     constants, is_name = scope.constants, terms.of_kind(*NAMES)
     suggestible = np.array([*(label in scope.suggestible for label in scope.labels), True])
     suggestible = suggestible[np.minimum(terms.node, len(scope.labels))]
+    # One word is too little of an entry: "prostate" is no disorder of the prostate.
+    heaviest = terms.weights[:, 0] / terms.weights.sum(axis=1) + 0.01
     cases = [
         (is_name & (frequency > 0), constants.trained_share),
         (is_name & suggestible, constants.untrained_share),
         (terms.support["marked"] > 0, constants.marked_share),
-        (terms.of_kind("entry", "inclusion"), constants.entry_share),
+        (terms.of_kind("entry", "inclusion"), np.clip(heaviest, constants.entry_share, WHOLE)),
         (terms.of_kind("phrase", "own") | (terms.support["mined"] > 0), WHOLE),
     ]
     return np.select(*zip(*cases, strict=True), _NEVER).astype(np.float32)

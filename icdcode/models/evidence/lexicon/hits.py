@@ -10,7 +10,7 @@ from icdcode.models.evidence.lexicon.matching import WHOLE, Extent, Hits
 from icdcode.models.evidence.lexicon.ops import Tables
 from icdcode.models.evidence.lexicon.walk import SPENT, Walked, walk
 from icdcode.models.evidence.lexicon.words import DENIAL, Words, read_words
-from icdcode.text.names import FAMILY, HISTORICAL, PRESENT
+from icdcode.text.names import FAMILY, HISTORICAL, HYPOTHETICAL, PRESENT
 
 # In `label_history`, where a condition has no history code.
 CHRONIC, PASSING = -1, -2
@@ -80,9 +80,14 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
         )
     if "term_status" in tables:
         # A name such as "screening for colon cancer" has a status of its own.
-        status = tf.where(status == tf.gather(tables["term_status"], hits.term), PRESENT, status)
+        status = tf.where(_has_status(tables, hits, status), PRESENT, status)
     found = Found(hits, extent, walked, owner, view, first, last, status, nothing > 0)
-    found = found.rows(ops.indices(found.label >= 0))
+    usable = found.label >= 0
+    if "term_public" in tables:
+        # One word of the tabular list must be that very word: a cyst is not cystinosis.
+        entry = tf.gather(tables["term_public"], hits.term) == ENTRY
+        usable &= ~entry | (tf.reduce_sum(hits.found, axis=1) > 1) | (extent.literal >= WHOLE)
+    found = found.rows(ops.indices(usable))
     if "label_twin" in tables:
         found = _with_other_side(tables, words, found)
     return words, _with_history(tables, found) if "label_history" in tables else found
@@ -92,7 +97,13 @@ def mixed_moods(tables: Tables, words: Words, hits: Hits) -> tf.Tensor:
     """Whether the note denies only some of the term's words, as in "varices without bleeding"."""
     moods = tf.gather(words.mood, hits.words)
     mixed = tf.reduce_max(moods, axis=1) != tf.reduce_min(moods, axis=1)
+    mixed &= ~_has_status(tables, hits, HYPOTHETICAL)  # As in "flu shot".
     return mixed & ~tf.reduce_any(tf.gather(tables["term_concepts"], hits.term) == DENIAL, axis=1)
+
+
+def _has_status(tables: Tables, hits: Hits, status: tf.Tensor | int) -> tf.Tensor:
+    """Whether the term's own name has this status."""
+    return ops.has(tf.gather(tables["term_status"], hits.term), tf.bitwise.left_shift(1, status))
 
 
 def _with_other_side(tables: Tables, words: Words, found: Found) -> Found:

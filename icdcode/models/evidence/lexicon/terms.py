@@ -26,7 +26,7 @@ class Terms:
     node: np.ndarray
     concepts: np.ndarray  # (terms, WIDTH), heaviest first.
     stems: np.ndarray  # (terms, WIDTH)
-    status: np.ndarray  # That of its first word, where it is a public name.
+    status: np.ndarray  # One bit for each status that the first word of a public name has.
     named: np.ndarray  # (terms, WIDTH): whether the concept is in a name of its node.
     support: dict[str, np.ndarray]  # By kind of source, (views, terms). A public kind has 0 or 1.
 
@@ -75,7 +75,9 @@ def gather_terms(scope: Scope, sample: Sample, read: Read, tree: Tree | None) ->
         if proposal.support is None:
             support[proposal.kind][:, own] = 1
             group, first = np.unique(proposal.phrases.group, return_index=True)
-            status[own[group]] = proposal.phrases.status[first]
+            np.bitwise_or.at(
+                status, own[group], 1 << proposal.phrases.status[first].astype(np.int32)
+            )
         elif sparse.issparse(proposal.support):  # By example, each of which counts once.
             support[proposal.kind] = views @ (proposal.support @ merge > 0)
         else:

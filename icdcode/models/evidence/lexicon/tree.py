@@ -150,7 +150,7 @@ def _entries(
                 if new and len(key) + len(new) <= WIDTH:
                     key |= new
                     rows.append(row)
-            if key:
+            if any(names[text].kinds.get(concept) != walk.SLIGHT for concept in key):
                 alike[code[:3], frozenset(key)].append((code, text is entry.title, sorted(rows)))
     found = []
     for same in alike.values():

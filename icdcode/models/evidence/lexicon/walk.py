@@ -25,8 +25,8 @@ LIMITS = {
     "fading": 0.02,  # The gain lost for each of them.
     "elsewhere": 0.6,  # The share of its gain that a word in another part of the sentence keeps.
     "filling": 0.5,  # The share of that part which must be the option's own words.
-    "side_share": 0.7,  # A note's side is the one that this share of its side words name,
-    "side_words": 3.0,  # if there are this many.
+    "side_share": 0.65,  # A note's side is the one that this share of its side words name,
+    "side_words": 2.0,  # if there are this many.
     "side_gain": 0.3,
 }
 
@@ -39,6 +39,12 @@ class Walked(NamedTuple):
     borrowed: tf.Tensor  # Whether the choice came from elsewhere in the note.
 
 
+class _Mentions(NamedTuple):
+    words: tf.Tensor
+    sure: tf.Tensor
+    side: tf.Tensor
+
+
 def walk(
     tables: Tables, words: Words, node: tf.Tensor, term_words: tf.Tensor, sure: tf.Tensor
 ) -> Walked:
@@ -47,8 +53,10 @@ def walk(
     concept = tf.gather_nd(words.concepts, tf.stack([word, slot], axis=1))
     keys = tf.sort(ops.paired(3 * concept + tf.gather(words.mood, word), word))
     keys = tf.concat([[-1], keys, [2**62]], axis=0)
-    stem = _step(tables, words, keys, node, term_words, sure, seventh=False)
-    last = _step(tables, words, keys, stem.node, term_words, sure, seventh=True)
+    limits = dict(zip(LIMITS, tf.unstack(tables["walk_limits"], len(LIMITS)), strict=True))
+    mentions = _Mentions(term_words, sure, _usual_side(tables, words, term_words, limits))
+    stem = _step(tables, words, keys, node, mentions, limits, seventh=False)
+    last = _step(tables, words, keys, stem.node, mentions, limits, seventh=True)
     return Walked(
         last.node,
         tf.concat([stem.words, last.words[:, : SPENT // 2]], axis=1),
@@ -63,13 +71,12 @@ def _step(
     words: Words,
     keys: tf.Tensor,
     node: tf.Tensor,
-    term_words: tf.Tensor,
-    sure: tf.Tensor,
+    mentions: _Mentions,
+    limits: dict[str, tf.Tensor],
     seventh: bool,
 ) -> Walked:
     """A node with no options stays as it is."""
-    limits = dict(zip(LIMITS, tf.unstack(tables["walk_limits"], len(LIMITS)), strict=True))
-    count = tf.size(node)
+    count, (term_words, sure, side) = tf.size(node), mentions
     first, last = tf.reduce_min(term_words, axis=1), tf.reduce_max(term_words, axis=1)
     hit, option = ops.members(tables["node_options"], node)
     asker, item = ops.members(tables["option_starts"], option)
@@ -83,7 +90,6 @@ def _step(
         words, keys, 3 * concept + mood, asker, *extent, limits, seventh
     )
     worth = tf.tensor_scatter_nd_update(-cost, sought[:, None], tf.gather(gain, sought) * closeness)
-    side = tf.gather(_side_of_note(tables, words, limits), tf.gather(words.note, first))
     from_note = (concept == tf.gather(side, of_hit)) & (worth <= 0)
     worth = tf.where(from_note, limits["side_gain"], worth)
 
@@ -169,11 +175,25 @@ def _nearby(
     return rows, at, closeness
 
 
-def _side_of_note(tables: Tables, words: Words, limits: dict[str, tf.Tensor]) -> tf.Tensor:
-    """By note, the concept of the side that it is mostly about, or -1."""
-    sides = tables["side_concepts"]
-    said = (words.concepts[:, :1] == sides) & (words.mood[:, None] == AFFIRMED)
-    notes = tf.reduce_sum(words.note[-1:]) + 1
-    counts = tf.math.unsorted_segment_sum(real(said), words.note, notes)
-    needed = tf.maximum(limits["side_share"] * tf.reduce_sum(counts, 1), limits["side_words"])
-    return tf.reduce_max(tf.where(counts >= needed[:, None], sides, -1), axis=1)
+def _usual_side(
+    tables: Tables, words: Words, term_words: tf.Tensor, limits: dict[str, tf.Tensor]
+) -> tf.Tensor:
+    """For each hit, the concept of the side that its note is about, or -1.
+
+    "Right knee" anywhere in the note speaks for a hit on "knee". Failing that, all its sides do.
+    """
+    sides, concept = tables["side_concepts"], words.concepts[:, 0]
+    said = real((concept[:, None] == sides) & (words.mood[:, None] == AFFIRMED))
+    votes = tf.zeros_like(said)
+    for back in (1, 2):
+        same_part = tf.pad(words.part, [[back, 0]], constant_values=-1)[:-back] == words.part
+        votes += tf.pad(said, [[back, 0], [0, 0]])[:-back] * real(same_part)[:, None]
+    total = tf.math.unsorted_segment_sum
+    of_word = ops.shared(total, votes, ops.groups(words.note, concept))
+    of_note = ops.shared(total, said, (words.note, tf.reduce_sum(words.note[-1:]) + 1))
+    own = tf.reduce_max(tf.gather(of_word, term_words), axis=1)
+    has_own = tf.reduce_max(own, axis=1, keepdims=True) > 0
+    counts = tf.where(has_own, own, tf.gather(of_note, term_words[:, 0]))
+    least = tf.where(has_own, 1.0, limits["side_words"])
+    needed = tf.maximum(limits["side_share"] * tf.reduce_sum(counts, 1, keepdims=True), least)
+    return tf.reduce_max(tf.where(counts >= needed, sides, -1), axis=1)
