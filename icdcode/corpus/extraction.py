@@ -6,12 +6,13 @@ this process do the reading, under limits of memory and processor time.
 
 import email.policy
 import io
+import itertools
 import pickle
 import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from icdcode.text.markup import from_html, from_rtf, plain_text
@@ -25,6 +26,7 @@ _STAMP_LENGTH = 100
 _EDGE_LINES = 4  # How many lines a page's running header, or its footer, may have.
 _PAGE_NUMBER = re.compile(r"(?i)\bpage\W*[0-9]+|\b[0-9]+ of [0-9]+\b|^\W*[0-9]+\W*$")
 _COLUMN_GAP = 2  # A space this many times as wide as the line is high parts cells or columns.
+_COLUMN_WORDS = 4  # Lines of prose have at least this many words on average.
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted and moved text, formatting, and the second copy of a text box.
@@ -68,7 +70,7 @@ def _pdf(content: bytes) -> Extracted:
             if len(text) < _STAMP_LENGTH and _picture_share(page) > (0.5 if text else 0):
                 scanned += 1
             elif text:
-                pages.append(text.split("\r\n"))
+                pages.append(_column_by_column(text).split("\r\n"))
             page.close()
             if (size := size + len(text)) > MAX_CHARACTERS:
                 return Extracted(fault="too large")
@@ -78,7 +80,7 @@ def _pdf(content: bytes) -> Extracted:
 
 
 def _page_text(page: Any) -> str:
-    """With a tab for each wide gap, so that a denial in one column does not reach the next."""
+    """With a tab for each wide gap, as between the cells of a table."""
     text = page.get_text_range()
     if len(text) != page.count_chars():  # Then a character's place is not known.
         return str(text).strip()
@@ -89,6 +91,26 @@ def _page_text(page: Any) -> str:
         return "\t" if start - end > _COLUMN_GAP * (top - bottom) else space[0]
 
     return re.sub(r"(?<=\S) +(?=\S)", gap, text).strip()
+
+
+def _column_by_column(text: str) -> str:
+    """Parts two columns of prose that were drawn line by line across the page.
+
+    They differ from a table in that sentences run on from line to line on both sides.
+    """
+    lines = re.split("\r\n|(?<=[\ufffe\x02])", text)
+    ordered: list[str] = []
+    for in_two, group in itertools.groupby(lines, lambda line: line.count("\t") == 1):
+        run = [*group]
+        sides = [*zip(*(line.split("\t") for line in run), strict=True)] if in_two else []
+        ordered += [*sides[0], *sides[1]] if sides and all(map(_is_prose, sides)) else run
+    return re.sub("([\ufffe\x02])\r\n", r"\1", "\r\n".join(ordered))
+
+
+def _is_prose(lines: Sequence[str]) -> bool:
+    running_on = sum(line[:1].islower() for line in lines[1:])
+    words = sum(len(line.split()) for line in lines)
+    return running_on * 3 >= len(lines) and words >= _COLUMN_WORDS * len(lines)
 
 
 def _without_running_lines(pages: list[list[str]]) -> Iterator[str]:

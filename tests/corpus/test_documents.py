@@ -129,11 +129,25 @@ def test_running_headers_and_footers_do_not_cut_a_sentence(write, read, content)
     assert found["a"][0] == ["Clinic\nK 4.1\nNo sign of\ngout.\nK 5.9\nPage 2 of 2"]
 
 
-def test_a_wide_gap_in_a_pdf_parts_cells(write, read, content):
-    page = zlib.compress(b"BT /F 10 Tf 50 750 Td (No fever) Tj 250 0 Td (Has gout) Tj ET")
-    assert content(read(write("a.pdf", pdf(page)), labelled=False))["a"][0] == [
-        "No fever\tHas gout"
-    ]
+@pytest.mark.parametrize(
+    ("cells", "text"),
+    [
+        (["Fever", "No", "Gout", "Yes"], "Fever\tNo\nGout\tYes"),
+        (
+            [
+                "He has no sign of",
+                "He has gout and hyper-",
+                "flu on the film.",
+                "tension as of May.",
+            ],
+            "He has no sign of\nflu on the film.\nHe has gout and hypertension as of May.",
+        ),
+    ],
+)
+def test_a_pdf_gives_tables_by_row_and_prose_by_column(write, read, content, cells, text):
+    drawn = "BT /F 10 Tf 50 750 Td ({}) Tj 250 0 Td ({}) Tj -250 -12 Td ({}) Tj 250 0 Td ({}) Tj ET"
+    path = write("a.pdf", pdf(zlib.compress(drawn.format(*cells).encode())))
+    assert content(read(path, labelled=False))["a"][0] == [text]
 
 
 @pytest.mark.parametrize(
