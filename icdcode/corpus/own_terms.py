@@ -82,7 +82,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str, str, list[str]]]:
         if not row[0]:
             raise InputError(f"{place} lacks a term. {_REMEDY}")
         # As a term "NA" is sodium, and only elsewhere an empty cell.
-        yield place, row[0], cell(row[1]), row[2:]
+        yield place, " ".join(row[0].split()), " ".join(cell(row[1]).split()), row[2:]
 
 
 def _columns(header: list[str]) -> dict[str, list[int]]:

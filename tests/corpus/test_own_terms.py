@@ -16,7 +16,7 @@ MERGED = [["Term", "Meaning"], ["NA", "sodium"], ["PA", "B12 deficiency"], ["DKD
     "table",
     [
         "term,meaning,code\nNA,sodium,\nPA,B12 deficiency,\nDKD,,E11.22;N18.9\n",
-        "NA,sodium\nPA,B12 deficiency\nDKD,e1122\nDKD,N18.9\n",
+        "NA,sodium\nPA,B12\xa0deficiency\nDKD,e1122\nDKD,N18.9\n",
         "NA\tsodium\nPA\tB12 deficiency\nDKD\t\tE11.22\tN18.9\n",
         "\ufeffWard list\r\n\r\nAcronym;Full form;Dx code\r\nNA;sodium;NULL\r\n"
         "PA;B12 deficiency;-\r\nDKD;N/A;E11.22 - Diabetic kidney disease\r\n;;N18.9\r\n",
