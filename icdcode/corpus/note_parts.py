@@ -87,8 +87,7 @@ def runs_on(text: str, following: str) -> bool:
 def joined(parts: Sequence[str], width: int = 0) -> str:
     """One text, from parts that were cut at a word's end, a line's end or `width` characters."""
     if is_rtf(parts[0]):
-        own_documents = all(map(is_rtf, parts))
-        return "\n".join(map(plain_text, parts)) if own_documents else "".join(parts)
+        return "".join(parts)
     width = width or _width(Counter(map(len, parts[:-1])))
     pairs = zip(parts, parts[1:], strict=False)
     return parts[0] + "".join(

@@ -71,7 +71,7 @@ def from_rtf(text: str) -> str:
     rest = text[at:].rstrip("}\0 \r\n")
     # One brace too many ends a document early, and leaves the rest of its markup.
     parts.append(_rtf_text(re.sub("[{}]", "", rest)) if "\\par" in rest else rest)
-    return "\n\n".join(filter(None, map(str.strip, parts)))
+    return "\n".join(filter(None, map(str.strip, parts)))
 
 
 def _rtf_as_shown(text: str, start: int) -> tuple[list[str], int]:
