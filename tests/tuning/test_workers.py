@@ -20,7 +20,7 @@ from tuning.space import Dimension
 from tuning.workers import lead, work
 
 SPACE = [Dimension("dropout", 0.0, 0.7, 0.5), Dimension("num_filters", 8, 64, 16, True, True)]
-SETTINGS = {"data": "digest", "epochs": 3}
+SETTINGS = {"data": {"notes": "digest"}, "epochs": 3}
 
 
 def score(values, folder=None):
