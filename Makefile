@@ -7,12 +7,16 @@ BIN := .venv/bin
 .PHONY: demo test lint install pins
 
 demo: install
+	@echo "An invented note, coded by the built-in model:"
+	@cat docs/note.txt
+	$(BIN)/python -m icdcode.predict --notes=docs/note.txt --top_k=0 --format=table
+	@echo "Now a model of its own, trained on synthetic notes:"
 	$(BIN)/python -m icdcode.train --flagfile=flagfiles/demo.flags
 	$(BIN)/python -m icdcode.corpus.demo --count=2 | \
 		$(BIN)/python -m icdcode.predict --run_dir=runs/demo --notes=- --top_k=5 --format=table
 	@echo
-	@echo "The demo's notes are synthetic. To try the review page, run this and open the address:"
-	@echo "  $(BIN)/python -m icdcode.serve --run_dir=runs/demo"
+	@echo "To try the review page, run this and open the address that it prints:"
+	@echo "  $(BIN)/python -m icdcode.serve --notes=docs/note.txt"
 
 test: .venv/requirements-dev.txt
 	$(BIN)/python -m pytest -n 2 --dist loadfile

@@ -10,9 +10,9 @@ from icdcode.training.data import RunData
 
 @pytest.fixture
 def data_of(tmp_path):
-    """Training data from (text, labels) pairs. The labels are opaque, and every fifth is dev."""
+    """Training data from (text, labels) pairs. Every fifth is for validation."""
 
-    def make(notes, patients=None, **flags):
+    def make(notes, patients=None, code_system="other", **flags):
         rows = [
             {
                 "id": str(n),
@@ -25,7 +25,7 @@ def data_of(tmp_path):
         ]
         path = tmp_path / "notes.jsonl"
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        source = Source(notes=str(path), code_system="other", **flags)
+        source = Source(notes=str(path), code_system=code_system, **flags)
         dataset = prepare(source, Task(), "clinical", tmp_path / "data")
         return RunData(dataset, dataset.partition(), Hyperparameters().resolved())
 

@@ -43,6 +43,16 @@ def test_a_folds_view_is_blind_to_its_own_labels(data_of):
     assert sorted(map(str, described(data, other))) != sorted(map(str, before[1]))
 
 
+def test_a_code_that_a_view_has_not_seen_has_only_the_hits_of_an_untrained_one(data_of):
+    notes = [("Has asthma.", ["J45.909"])] * 20 + [("Has a spermatocele.", ["N43.40"])]
+    data = data_of([*notes[:3], notes[-1], *notes[3:-1]], code_system="icd10_diagnosis")
+    lexicon = learn_lexicon(data, Constants())
+    own = lexicon.tables["term_label"] == [x.code for x in data.labels].index("N43.40")
+    least = lexicon.tables["view_least"][:, own]
+    assert (least[0] <= 1).any()
+    assert (least[lexicon.tables["example_views"][3 + 1]] > 1).all()
+
+
 def test_a_hit_has_the_features_worked_out_by_hand(data_of, tmp_path):
     (tmp_path / "names.csv").write_text("code,description\nzorb,acute zorb ache\n")
     notes = [("Calm. No acute left zorb today, then rest.", ["quil"]), *corpus()]

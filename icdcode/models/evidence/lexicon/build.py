@@ -113,15 +113,18 @@ def _labels_of_billable_codes(scope: Scope) -> dict[str, int]:
 
 
 def _least_coverage(scope: Scope, terms: Terms, frequency: np.ndarray) -> np.ndarray:
-    """(views, terms). To a view that lacks its notes, a trained label is an untrained one."""
+    """(views, terms). To a view that lacks its notes, a trained label is an untrained one.
+
+    It must then have no term that an untrained label lacks, or its hits would give it away.
+    """
     constants, is_name = scope.constants, terms.of_kind(*NAMES)
-    suggestible = np.array([*(label in scope.suggestible for label in scope.labels), True])
-    suggestible = suggestible[np.minimum(terms.node, len(scope.labels))]
+    always = np.array([*map(scope.named_untrained, scope.labels), False])
+    always = always[np.minimum(terms.node, len(scope.labels))]
     # One word is too little of an entry: "prostate" is no disorder of the prostate.
     heaviest = terms.weights[:, 0] / terms.weights.sum(axis=1) + 0.01
     cases = [
         (is_name & (frequency > 0), constants.trained_share),
-        (is_name & suggestible, constants.untrained_share),
+        (is_name & always, constants.untrained_share),
         (terms.support["marked"] > 0, constants.marked_share),
         (terms.of_kind("entry", "inclusion"), np.clip(heaviest, constants.entry_share, WHOLE)),
         (terms.of_kind("phrase", "own") | (terms.support["mined"] > 0), WHOLE),

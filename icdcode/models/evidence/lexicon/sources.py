@@ -48,16 +48,23 @@ class Scope:
     languages: Sequence[str]
     constants: Constants
 
+    def named_untrained(self, label: Label) -> bool:
+        """Whether a label's own names are looked for even where no note has it.
+
+        ICD-10-CM's need not be, since the tree reaches them.
+        """
+        in_tree = label.system == CM and self.constants.index and label not in self.descriptions
+        return label in self.suggestible and not in_tree
+
     def numbers(self) -> dict[Label, int]:
         return {label: number for number, label in enumerate(self.labels)}
 
 
 def label_names(scope: Scope, read: Read, tree: Tree | None) -> Iterator[Proposal]:
-    """The tree reaches ICD-10-CM's untrained codes, so they need no names of their own."""
     rows = [
         (text, kind, number)
         for number, label in enumerate(scope.labels if scope.constants.names else ())
-        if number < scope.trained or not tree or label.system != CM or label in scope.descriptions
+        if number < scope.trained or scope.named_untrained(label)
         for text, kind in names.names(label, scope.descriptions)
     ]
     for kind in NAMES:
