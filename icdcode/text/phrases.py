@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from icdcode.text import names
 from icdcode.text.rules import TokenRule, listed_words
-from icdcode.text.scans import places, when
+from icdcode.text.scans import following, places, when
 from icdcode.text.stems import hash_strings
 
 # A cue's role has five bits, one for each status but `present`, for each thing that it can do.
@@ -58,6 +58,7 @@ _OWN_LANGUAGE = "this language only"
 _LONGEST_PHRASE = 6
 _YEARS = range(1930, 2060)
 _ANY_NUMBER, _ANY_YEAR = "0", "2000"
+_PAIR_SLOTS, _PAIR_FACTOR = 2**16, 40_503
 _FACTORS = np.random.RandomState(0).randint(2**44, size=_LONGEST_PHRASE, dtype=np.int64)
 
 
@@ -120,8 +121,11 @@ class Phrases:
         self.keys = np.append(keys[order], np.iinfo(np.int64).max)
         self.languages = roles.shape[1]
         self.roles = roles[order].reshape(-1, 4)
-        self.longest = np.zeros(len(words), np.int32)  # Of the phrases that each word begins.
-        np.maximum.at(self.longest, spelt[:, 0] - 1, np.count_nonzero(spelt, axis=1))
+        # How far to look: whether a word is a phrase, and the longest phrase that a pair begins.
+        sizes, firsts, seconds = np.count_nonzero(spelt, axis=1), spelt[:, 0] - 1, spelt[:, 1] - 1
+        self.is_phrase = np.isin(np.arange(len(words)), firsts[sizes == 1]).astype(np.int32)
+        self.longest = np.zeros(_PAIR_SLOTS, np.int8)
+        np.maximum.at(self.longest, _pair_slots(firsts, seconds)[sizes > 1], sizes[sizes > 1])
         self.votes = np.zeros((len(words), self.languages), np.int32)
         for word, language in votes:
             self.votes[numbers[word], language] = 1
@@ -134,7 +138,8 @@ class Phrases:
         votes = tf.math.segment_sum(tf.gather(self.votes, words), note)
         language = tf.argmax(votes, axis=1, output_type=tf.int32)
 
-        longest = tf.gather(self.longest, words)
+        longest = tf.cast(tf.gather(self.longest, _pair_slots(words, following(words))), tf.int32)
+        longest = tf.maximum(longest, tf.gather(self.is_phrase, words))
         at = places(longest > 0)
         padded = tf.cast(tf.pad(words, [[0, _LONGEST_PHRASE]]) + 1, tf.int64)
         steps = tf.range(_LONGEST_PHRASE)
@@ -152,6 +157,11 @@ class Phrases:
             for n in (0, 1)
         )
         return Found(single, pair, starts, starts + more, roles)
+
+
+def _pair_slots(firsts: tf.Tensor, seconds: tf.Tensor) -> tf.Tensor:
+    """Pairs of words may share a slot, which only makes `find` try a few more phrases."""
+    return (firsts * _PAIR_FACTOR + seconds) & (_PAIR_SLOTS - 1)
 
 
 def _roles(rule: TokenRule) -> tuple[list[list[str]], np.ndarray, list[tuple[str, int]]]:
