@@ -77,7 +77,8 @@ class Tally:
         self.lengths[record.example] = len(record.tokens)
         if (highest := record.tokens.max(initial=0)) >= self.counts.shape[1]:
             self.counts = np.pad(self.counts, [(0, 0), (0, highest)])
-        np.add.at(self.counts[int(self.is_training[record.example])], record.tokens, 1)
+        counts = self.counts[int(self.is_training[record.example])]
+        np.add.at(counts, record.tokens.astype(np.intp), 1)
         return record
 
     def unknown(self, known_from: int) -> float:

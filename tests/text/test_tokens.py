@@ -4,7 +4,7 @@ import unicodedata
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from icdcode.text import graph_tokens, names
@@ -102,6 +102,16 @@ PIECES = st.sampled_from(
     ]
 )
 TEXT = st.lists(PIECES | st.characters(exclude_categories=["Cs"]), max_size=30).map("".join)
+
+
+@pytest.mark.parametrize("rule", ["thesis", "clinical"])
+@given(texts=st.lists(TEXT, min_size=1, max_size=4))
+@example(texts=["Herzmuskel a", "b Herz"])
+def test_notes_read_alike_together_and_one_by_one(rule, texts):
+    together, apart = Tokeniser(token_rule(rule)), Tokeniser(token_rule(rule))
+    for text, tokens in zip(texts, together.split(texts).grouped([1] * len(texts)), strict=True):
+        np.testing.assert_equal(vars(tokens), vars(apart.split([text])))
+    assert together.words == apart.words
 
 
 @pytest.mark.parametrize("rule", ["thesis", "clinical"])

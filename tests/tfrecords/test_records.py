@@ -1,5 +1,8 @@
+import dataclasses
+
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tfrecords import reader, schema, writer
 
@@ -32,3 +35,11 @@ def test_a_shuffle_holds_each_wanted_record_once_in_the_seeds_order(shards):
     first, again, other = (numbers(reader.shuffled(shards, wanted, seed)) for seed in (1, 1, 2))
     assert first == again != other
     assert sorted(first) == sorted(other) == list(range(0, 40, 3))
+
+
+def test_marks_come_back_whole_beside_records_that_have_none():
+    marked = dataclasses.replace(record(2), marks=np.array([32, 0, 2**30 + 4]))
+    before_marks = tf.train.Example().SerializeToString()
+    serialised = [schema.serialise(record(0)), schema.serialise(marked), before_marks]
+    assert schema.parse(serialised)["marks"].to_list() == [[], [32, 0, 2**30 + 4], []]
+    assert schema.parse(serialised[:1])["marks"].to_list() == [[]]
