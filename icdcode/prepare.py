@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from icdcode.config import cli
 from icdcode.config.models import MODELS
+from icdcode.config.quiet import do_without_keras
 from icdcode.config.settings import Hyperparameters, Output
 from icdcode.corpus.source import Source, Task
 from icdcode.storage import private
@@ -51,4 +52,5 @@ def main(
 
 
 if __name__ == "__main__":
+    do_without_keras()
     cli.run(__doc__, main, Source, Task, Hyperparameters, Output)

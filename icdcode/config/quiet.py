@@ -12,6 +12,7 @@ from icdcode.storage.errors import InputError
 
 _BACKEND = "KERAS_BACKEND"
 _process_is_ours = False
+_needs_keras = True
 
 _log = logging.getLogger(__name__)
 
@@ -25,8 +26,20 @@ def take_over_process() -> None:
     gc.set_threshold(100_000)
 
 
+def do_without_keras() -> None:
+    """Says that this command builds no model, which makes importing TensorFlow a third quicker."""
+    global _needs_keras
+    _needs_keras = False
+    # TensorFlow imports Keras at once, unless it is told to look for the old one.
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+
+
 def import_tensorflow() -> None:
     """Imports Keras too, which takes its backend from the environment once and for all."""
+    if not _needs_keras:
+        with _hushed():
+            import tensorflow  # noqa: F401
+        return
     if "keras" not in sys.modules:
         with _backend_set(), _hushed() if _process_is_ours else nullcontext():
             import keras  # noqa: F401
