@@ -47,6 +47,13 @@ class TokenRule:
     cues: notation.Lists = ()
     headings: notation.Lists = ()
 
+    def __eq__(self, other: object) -> bool:
+        """A rule that was saved and loaded is the same rule, and shares what is cached for it."""
+        return isinstance(other, TokenRule) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     @functools.cached_property
     def digest(self) -> str:
         return hashlib.sha256(b"".join(a.tobytes() for a in self.to_arrays().values())).hexdigest()

@@ -1,10 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import icdcode
-from icdcode.text.context import read_notes
+from icdcode.text.context import _graph, read_notes
 from icdcode.text.rules import TokenRule, listed_words, token_rule
 
 PIECES = st.sampled_from(
@@ -39,3 +41,10 @@ def test_a_saved_rule_holds_its_cues_and_headings():
     saved = TokenRule.from_arrays(rule.to_arrays())
     assert (saved.cues, saved.headings, saved.roots) == (rule.cues, rule.headings, rule.roots)
     assert {"denies", "niega", "assessment"} <= set(listed_words(saved))
+
+
+def test_a_rule_that_was_saved_and_loaded_is_not_traced_again():
+    rule = token_rule("clinical")
+    loaded = TokenRule.from_arrays(rule.to_arrays())
+    assert _graph(loaded) is _graph(rule)
+    assert loaded != dataclasses.replace(rule, cues=rule.cues[1:])

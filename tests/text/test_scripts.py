@@ -54,7 +54,7 @@ def coder(tmp_path_factory):
         for _ in range(20)
     ]
     folder = tmp_path_factory.mktemp("scripts")
-    icdcode.fit(notes=notes, run_dir=folder / "run", data_dir=folder / "data", epochs=3)
+    icdcode.fit(notes=notes, run_dir=folder / "run", data_dir=folder / "data", epochs=1)
     return icdcode.load(folder / "run")
 
 
