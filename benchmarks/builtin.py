@@ -83,7 +83,8 @@ def calibration(notes: Notes, answers: Sequence[icdcode.Prediction]) -> None:
 
 def cross_validated(notes: Notes, size: int) -> dict[str, float]:
     """Each note is scored by a model that learnt from `size` notes of the other folds."""
-    scored, answers = [], []
+    scored: list[dict[str, Any]] = []
+    answers = []
     for fold in range(FOLDS):
         test = notes[fold::FOLDS]
         others = [note for note in notes if note not in test]
@@ -117,7 +118,7 @@ def main(plan: Plan) -> None:
     if "table" in plan.parts:
         rows = (DATA / "statements.tsv").read_text(encoding="utf-8").splitlines()
         cells = (row.partition("\t") for row in rows if not row.startswith("#"))
-        invented = {
+        invented: dict[str, Notes] = {
             "Statements": [{"text": text, "codes": codes.split()} for text, _, codes in cells],
             "Notes": list(map(json.loads, (DATA / "notes.jsonl").read_text().splitlines())),
         }
@@ -125,7 +126,7 @@ def main(plan: Plan) -> None:
         show({"ACI-Bench": figures(real, answers)} | table)
         calibration(real, answers)
     if "titles" in plan.parts:
-        titles = [{"text": title, "codes": [code]} for code, title in catalogue(CM).items()]
+        titles: Notes = [{"text": title, "codes": [code]} for code, title in catalogue(CM).items()]
         show({"Every billable code's title": figures(titles, coder.predict(titles, top_k=0))})
     if "curve" in plan.parts:
         curve = {0: figures(real, answers)} | {n: cross_validated(real, n) for n in plan.sizes}

@@ -26,7 +26,8 @@ def history(code: str) -> History:
 @cache
 def history_table() -> dict[str, History]:
     categories = [code for code in installed().entries if len(code) == 3]
-    ranges, prefixes = {}, {}
+    ranges: dict[str, History] = {}
+    prefixes = {}
     for line in Path(__file__).with_name("history.tsv").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             listed, *codes = line.split("\t")

@@ -41,8 +41,12 @@ STATEMENTS = {
     "Duodenal ulcer with hemorrhage.": "K26.4",
     "Acute on chronic diastolic heart failure.": "I50.33",
     "Fracture of shaft of left humerus, sequela.": "S42.302S",
+    "Type II fracture of the right patella.": "S82.001A",
+    "Open fracture of the right patella.": "S82.001B",
     "Right ankle sprain. Subsequent encounter.": "S93.401D",
     # Words are spent once
+    "Nausea and vomiting.": "R11.2",
+    "Admitted with pneumonia. History of hypertension and heart failure.": "J18.9 I11.0 I50.9",
     "Portal hypertension.": "K76.6",
     "Iron deficiency anemia.": "D50.9",
     "Gout, CKD stage 2, hypertension.": "M10.9 N18.2 I12.9",

@@ -122,14 +122,14 @@ def _least_coverage(scope: Scope, terms: Terms, frequency: np.ndarray) -> np.nda
     always = always[np.minimum(terms.node, len(scope.labels))]
     # One word is too little of an entry: "prostate" is no disorder of the prostate.
     heaviest = terms.weights[:, 0] / terms.weights.sum(axis=1) + 0.01
-    cases = [
+    cases: list[tuple[np.ndarray, np.ndarray | float]] = [
         (is_name & (frequency > 0), constants.trained_share),
         (is_name & always, constants.untrained_share),
         (terms.support["marked"] > 0, constants.marked_share),
         (terms.of_kind("entry", "inclusion"), np.clip(heaviest, constants.entry_share, WHOLE)),
         (terms.of_kind("phrase", "own") | (terms.support["mined"] > 0), WHOLE),
     ]
-    return np.select(*zip(*cases, strict=True), _NEVER).astype(np.float32)
+    return np.select([case for case, _ in cases], [x for _, x in cases], _NEVER).astype(np.float32)
 
 
 def _drop_poor_terms(least: np.ndarray, seen: np.ndarray, precision: float) -> None:
@@ -162,7 +162,7 @@ def _history_tables(scope: Scope) -> Tables:
     listed = history.history_table().values() if numbers else []
     states = {found.personal[:size]: HISTORICAL for found in listed}
     states |= {found.family[:size]: FAMILY for found in listed}
-    table = np.tile(np.int32([hits.CHRONIC, -1, PRESENT]), (len(scope.labels), 1))
+    table = np.tile(np.array([hits.CHRONIC, -1, PRESENT], np.int32), (len(scope.labels), 1))
     for code, number in numbers.items():
         personal, family = history.history(code)
         past = numbers.get(personal[:size], hits.PASSING) if personal else hits.CHRONIC

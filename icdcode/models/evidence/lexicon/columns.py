@@ -49,7 +49,7 @@ def term_facts(terms: Terms) -> Columns:
 
 def term_record(seen: np.ndarray, terms: Terms, view: int, frequency: np.ndarray) -> Columns:
     """How a term has fared in one view. `seen` is (terms, MATCHES, OUTCOMES)."""
-    columns = {}
+    columns: Columns = {}
     for match, counts in zip(MATCHES, seen.transpose(1, 2, 0), strict=True):
         of = dict(zip(OUTCOMES, counts, strict=True))
         notes, right = of["notes"], of["label"]

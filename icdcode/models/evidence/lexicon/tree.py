@@ -67,9 +67,9 @@ def build_tree(read: Read, label_of: Mapping[str, int], labels: int) -> Tree:
     entries = {code: entry for code, entry in tabular().items() if code[:3] in wanted}
     texts = [text for entry in entries.values() for text in (entry.title, *entry.terms)]
     texts += [wording for entry in entries.values() for wording in entry.sevenths.values()]
-    texts = list(dict.fromkeys(["right left bilateral other", *texts]))
+    texts = list(dict.fromkeys(["right left bilateral open other", *texts]))
     said, text_of = read([*map(_plain, texts), *map(_asides, texts)])
-    *sides, other = said.concepts[:4, 0].tolist()
+    *sides, open_, other = said.concepts[:5, 0].tolist()
     names = dict(zip(texts, _names(said, text_of, len(texts), other), strict=True))
 
     found = _entries(entries, names, said.concepts.tolist())
@@ -77,7 +77,7 @@ def build_tree(read: Read, label_of: Mapping[str, int], labels: int) -> Tree:
     rows = np.array([row for _, _, key in found for row in key], int)
     group = np.repeat(np.arange(len(found)), [len(key) for _, _, key in found])
     twins = _twins(label_of, labels)
-    tables, kinds = _options(entries, names, label_of, twins, sides)
+    tables, kinds = _options(entries, names, label_of, twins, sides, open_)
     return Tree(
         nodes,
         Phrases(group, said.stems[rows], said.concepts[rows], said.status[rows]),
@@ -180,6 +180,7 @@ def _options(
     label_of: Mapping[str, int],
     twins: np.ndarray,
     sides: Sequence[int],
+    open_: int,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The options of the list's nodes, then of the stems that await a seventh character."""
     labels, (right, _, bilateral) = len(twins), sides
@@ -239,16 +240,21 @@ def _options(
                 for concept, kind in names[wording].kinds.items()
                 if concept not in shared or kind > walk.EITHER
             }
+            own |= (
+                {open_: walk.SIDED} if open_ in own else {}
+            )  # A grade alone does not make it open.
             add(label_of.get(with_seventh(stem.code, character), -1), wording, own)
 
     values = np.array([_VALUES[kind] for kind in range(walk.KINDS)], np.float32)
+    of_seventh = values * np.array([1, _SEVENTH_COSTS], np.float32)
+    of_seventh[walk.SIDED] = values[walk.SIDED]
     tables = {
         "node_options": starts(counts),
         "option_node": np.array(option_node, np.int32),
         "option_bias": np.array(bias, np.float32),
         "option_starts": starts(sizes),
         "option_words": np.array(concepts, np.int64),
-        "walk_values": np.stack([values, values * np.float32([1, _SEVENTH_COSTS])]),
+        "walk_values": np.stack([values, of_seventh]),
         "walk_limits": np.array(list(walk.LIMITS.values()), np.float32),
     }
     return tables, np.array(kinds, np.int32)

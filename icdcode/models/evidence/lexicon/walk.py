@@ -85,9 +85,9 @@ def _step(
     gain, cost = tf.unstack(tf.gather(tables["walk_values"][int(seventh)], kind), 2, axis=1)
 
     mood = tf.where(kind == WITHOUT, LACKING, tf.gather(tf.gather(words.mood, first), of_hit))
-    extent = ops.take(of_hit, first, last)
+    start, end = ops.take(of_hit, first, last)
     sought, at, closeness = _nearby(
-        words, keys, 3 * concept + mood, asker, *extent, limits, seventh
+        words, keys, 3 * concept + mood, asker, start, end, limits, seventh
     )
     worth = tf.tensor_scatter_nd_update(-cost, sought[:, None], tf.gather(gain, sought) * closeness)
     from_note = (concept == tf.gather(side, of_hit)) & (worth <= 0)

@@ -9,6 +9,7 @@ from icdcode.models.evidence.lexicon import ops
 from icdcode.models.evidence.lexicon.features.match import Match
 from icdcode.models.evidence.lexicon.hits import PHRASE
 from icdcode.models.evidence.lexicon.ops import has, real
+from icdcode.models.evidence.lexicon.words import ALTERNATIVE
 from icdcode.text import names
 
 _ONE_ITEM_SHARE = 0.8
@@ -68,17 +69,27 @@ class Spending(Match):
         return tf.nn.relu(real(self._found.last - self._found.first + 1) - self._spent)
 
     @cached_property
-    def _complete(self) -> tf.Tensor:
+    def _sound(self) -> tf.Tensor:
         compact = self._unspent <= 1 + self._spent / 4
         # Across a comma or "and", its words may belong to two items of a list.
         one_item = (self.parts() == 0) | (self.part_share() >= _ONE_ITEM_SHARE)
-        sound = (self._source > 0) & self.whole() & (self._missing < 1) & compact & one_item
-        # "CKD, hypertension" is two items if each of its words belongs to a hit without a comma.
+        return (self._source > 0) & self.whole() & (self._missing < 1) & compact & one_item
+
+    @cached_property
+    def _listed(self) -> tf.Tensor:
+        """Whether it only joins items of a list, each of which is a sound hit by itself."""
         hit, word = self.claims
-        plain = self.clauses() == 0
-        taken = tf.gather(real(sound & plain), hit)
+        beside_and = real(has(tf.gather(self._words.roles, word), ALTERNATIVE))
+        has_and = tf.math.unsorted_segment_sum(beside_and, hit, self._count) >= 2
+        joins = (self.clauses() > 0) | (has_and & (self.parts() > 0))
+        taken = tf.gather(real(self._sound & ~joins), hit)
         taken = ops.shared(tf.math.unsorted_segment_max, taken, (word, tf.size(self._words.place)))
-        return sound & (plain | (tf.math.unsorted_segment_min(taken, hit, self._count) == 0))
+        return joins & (tf.math.unsorted_segment_min(taken, hit, self._count) > 0)
+
+    @cached_property
+    def _complete(self) -> tf.Tensor:
+        """Items with a comma between them are two, but "nausea and vomiting" may be one."""
+        return self._sound & ~(self._listed & (self.clauses() > 0))
 
     @cached_property
     def _fullness(self) -> tf.Tensor:
@@ -88,9 +99,12 @@ class Spending(Match):
 
     @cached_property
     def _fullest(self) -> tf.Tensor:
-        """For each claim, the fullness of the fullest complete hit on its word."""
+        """For each claim, the fullness of the fullest complete hit on its word.
+
+        A hit that joins listed items does not count, or both it and they might be disbelieved.
+        """
         hit, word = self.claims
-        fullness = tf.gather(tf.where(self._complete, self._fullness, 0.0), hit)
+        fullness = tf.gather(tf.where(self._sound & ~self._listed, self._fullness, 0.0), hit)
         return ops.shared(
             tf.math.unsorted_segment_max, fullness, (word, tf.size(self._words.place))
         )
