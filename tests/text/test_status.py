@@ -43,6 +43,12 @@ DENIALS = [
     "No {fever:denied} (subjective), {chills:denied}.",
     "Diagnoses: {asthma}, no {exacerbation:denied}, {hypertension}.",
     "Exam: abdomen without {masses:denied}, {hernia:denied}.",
+    "{Chest pain}, not due to {infarction:denied}. {Cough} not caused by her {asthma}.",
+    "{Diabetes:denied} was never diagnosed. {Stool toxin:denied} was sent and was negative.",
+    "There was concern for {sepsis:denied} but this was ruled out.",
+    "Considered {fracture:denied}, {gout:denied}, and {arthritis:denied}, all unlikely.",
+    "{Hepatitis:denied} B immune. {Rubella:denied} non-immune, {anemia}.",
+    "Immune to {measles:denied}. {Thrombocytopenia}, immune. Auto-immune {hepatitis}.",
 ]
 FALSE_CUES = [
     "No change in {asthma}.",
@@ -136,6 +142,10 @@ HYPOTHETICAL = [
     "Counselled on {hypoglycemia:hypothetical}.",
     "Differential includes {embolism:hypothetical} and {pneumonia:hypothetical}. {Cough}.",
     "Call if his {gout} flares.",
+    "I warned him about {rash:hypothetical} and {bleeding:hypothetical}.",
+    "We considered {embolism:hypothetical} and {dissection:hypothetical}.",
+    "{Bronchitis}, less likely {pneumonia:hypothetical}. {Embolism:hypothetical} is less likely.",
+    "{Bronchitis}; {pneumonia:hypothetical} less likely given the film.",
     "Return for follow-up of {diabetes}.",
 ]
 SPANISH = [
