@@ -3,7 +3,7 @@
     python -m benchmarks.prepare_scale --count=330000
 
 The notes have 1,500 words of a Zipf vocabulary and 12 ICD-10 codes each. At that count the input,
-the temporary copy of the notes and the records need about 8 GB of disk together.
+the temporary copy of the notes and the records need about 10 GB of disk together.
 """
 
 import csv
@@ -95,7 +95,8 @@ def measure(count: int, scale: Scale) -> float:
     assert 1 <= summary["tokens"] / (count * WORDS) < 1.01
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     print(
-        f"{count:>9,} notes {seconds:7.1f} s {count / seconds:7,.0f} a second {peak:5.2f} GB peak"
+        f"{count:>9,} notes {seconds:7.1f} s {count / seconds:7,.0f} a second "
+        f"{usage.ru_utime + usage.ru_stime:7.1f} processor s {peak:5.2f} GB peak"
     )
     return seconds
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from icdcode.text import characters, names
 from icdcode.text.rules import MARGIN, SHORT_GAP, TokenRule
-from icdcode.text.slices import Hashed, Memo, runs, spans
+from icdcode.text.slices import Hashed, Memo, in_batches, runs, spans
 
 _WORD_SLOT_BITS, _GAP_SLOT_BITS = 20, 14
 _REMEMBERED_GAPS = 4096
@@ -80,6 +80,13 @@ class Tokeniser(dict[str, int]):
         return number
 
     def split(self, texts: Sequence[str]) -> Tokens:
+        batches = list(in_batches(texts, lambda text: [text]))
+        if len(batches) <= 1:
+            return self._split(texts)
+        parts = (vars(self._split(batch)).values() for batch in batches)
+        return Tokens(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _split(self, texts: Sequence[str]) -> Tokens:
         texts = [self._ignore.sub(lambda match: " " * len(match[0]), text) for text in texts]
         joined = _substitute(MARGIN + (2 * MARGIN).join(texts) + MARGIN, self._rewrites)
         raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)

@@ -79,6 +79,13 @@ def test_a_long_run_of_punctuation_is_one_paragraph_break():
     assert tokens.marks[0] & names.BLANK_LINE
 
 
+def test_more_text_than_one_batch_holds_reads_as_its_notes_do():
+    note = "- No fever, (+) cough.\n" * 1000
+    (words, one), (all_words, many) = split("clinical", note), split("clinical", *[note] * 9)
+    assert all_words == words * 9
+    np.testing.assert_equal(vars(many), {name: np.tile(x, 9) for name, x in vars(one).items()})
+
+
 @functools.cache
 def in_graph(rule):
     run = functools.partial(graph_tokens.split, token_rule(rule))
