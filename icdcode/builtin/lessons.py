@@ -1,21 +1,29 @@
 """Coded texts for the built-in model: invented notes, and statements made from public terms."""
 
 import random
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from icdcode.codes.catalogue import catalogue
 from icdcode.codes.history import PASSING, history
 from icdcode.codes.label import CM
 from icdcode.codes.tabular import tabular
+from icdcode.text.context import read_notes
+from icdcode.text.names import FAMILY, HEADING
 from icdcode.text.wordlists import abbreviations, phrases
 
 _TITLES, _INCLUSIONS, _PHRASES, _LISTS, _HISTORIES = 6000, 1500, 5000, 3000, 1000
+_HOSPITAL = re.compile(r".*(discharge|emergency|\bED\b)", re.IGNORECASE)  # In the first line.
+_PLAIN_VISITS = 0.2
 _FRAMES = (
     *("{}", "{}.", "{}.", "{}.", "Diagnosis: {}.", "Assessment: {}", "Impression: {}."),
     *("1. {}", "{}, stable.", "Patient admitted with {}.", "Seen today for {}.", "Known {}."),
+    *("He also has {}.", "Thank you for referring this pleasant gentleman with {}."),
     *("{} - continue current treatment.", "The findings confirm {}.", "She presents with {}."),
 )
 # A diagnosis seldom stands bare, and the words around it must not count against it.
@@ -52,6 +60,21 @@ def written() -> Iterator[Lesson]:
         for note in path.read_text(encoding="utf-8").split("\n===")[1:]:
             codes, _, text = note.partition("\n")
             yield Lesson(text.strip(), tuple(codes.split()), written=True)
+
+
+def without_headings(lessons: Sequence[Lesson], seed: int) -> Iterator[Lesson]:
+    """Copies of notes as plain prose, as letters and dictations are: all stays and some visits."""
+    draw = random.Random(seed)
+    for lesson in lessons:
+        if not (_HOSPITAL.match(lesson.text) or draw.random() < _PLAIN_VISITS):
+            continue
+        tokens, context = read_notes([lesson.text])
+        # "Family history" says whose diseases follow, so it stays.
+        heading = (context.marks & HEADING > 0) & (context.status != FAMILY)
+        if heading.any():
+            edges = [0, *np.column_stack([tokens.starts, tokens.ends])[heading].ravel(), None]
+            text = "".join(lesson.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+            yield lesson._replace(text=re.sub(r"(?m)(^|(?<=\.) )[ /&]*:", "", text))
 
 
 def generated(seed: int) -> Iterator[Lesson]:

@@ -47,7 +47,8 @@ def main(rebuild: Rebuild) -> None:
     teacher = Teacher()
     written, generated = list(lessons.written()), list(lessons.generated(rebuild.seed))
     held_out = [lesson for lesson in written if len(lesson.text) >= _NOTE_CHARACTERS][::_HELD_OUT]
-    rest = [lesson for lesson in written if lesson not in held_out] + generated
+    rest = [lesson for lesson in written if lesson not in held_out]
+    rest += [*lessons.without_headings(rest, rebuild.seed), *generated]
     random.Random(rebuild.seed).shuffle(rest)
     _log.info("Reading %d invented texts and %d statements", len(written), len(generated))
     training = teacher.read(rest)
