@@ -1,6 +1,7 @@
 """Finds the codes in a cell, among the titles, flags and marks that people type beside them."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from icdcode.codes.label import CM, ICD_SYSTEMS, WHO, parse
@@ -8,6 +9,7 @@ from icdcode.codes.written import Written
 from icdcode.corpus.record import cell
 
 NOT_ICD = "other"  # The kind of a code that its source says is CPT, SNOMED or the like.
+REMARK = "remark"  # The kind of a code that is only mentioned, as in "E11.9 (was E10.9)".
 
 _BARE_CODE = r"[A-Z]?[0-9][0-9A-Z]++(?:\.[0-9A-Z]++)?"
 _BARE_CODES = re.compile(f"{_BARE_CODE}(?:;{_BARE_CODE})*+")
@@ -25,6 +27,7 @@ _KINDS = {
 
 # A tumour's morphology in ICD-O, which is not osteoporosis, M80.00.
 _MORPHOLOGY = re.compile(r"\bM-?[89][0-9]{3}/[0-9]\b")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _WORD = re.compile(r"\w+(?:\.\w+)*")
 # A list's number, the system's name, and the rest of an HL7 field such as M10.9^Gout^I10.
 _ASIDE = re.compile(
@@ -40,6 +43,7 @@ _MISTYPED = re.compile(r"(?!T1[0-2]|B12)\w?\w?[0-9][\w.]+( - | [A-Z][a-z])")  # 
 _QUANTITY = re.compile(r"\s*(%|-[0-9]|(grams?|weeks?|days?|hours?|percent|mg|or|to)\b)", re.I)
 _BEFORE_TITLE = re.compile(r"[†+*!]?\s*[-–—:=(\[]")
 _AFTER_TITLE = re.compile(r"([(\[]|\s[-–—=]\s|:\s)\s*$")
+_LONGEST_TITLE = 300
 
 
 @lru_cache(maxsize=1 << 14)
@@ -62,6 +66,7 @@ def codes_in(value: str, about: Written, opaque: bool = False) -> tuple[Written,
     tumours = [] if opaque else _MORPHOLOGY.findall(listed)
     if tumours:
         listed = re.sub(f"{_MORPHOLOGY.pattern}( [A-Z]?[a-z ]+)?", ";", listed)
+    listed, mentioned = (listed, []) if opaque else _without_remarks(listed)
     found: list[tuple[str, str]] = []
     in_title = False
     for item in _ITEMS.split(listed):
@@ -79,7 +84,38 @@ def codes_in(value: str, about: Written, opaque: bool = False) -> tuple[Written,
                 unplaced.append((piece, piece))
         found += unplaced
     written = (_written(text, typed, about, text == value) for text, typed in found)
-    return (*written, *(Written(text, NOT_ICD) for text in tumours))
+    return (*written, *(Written(text, NOT_ICD) for text in tumours), *mentioned)
+
+
+def is_single(codes: Sequence[Written]) -> bool:
+    return sum(code.kind != REMARK for code in codes) == 1
+
+
+def _without_remarks(listed: str) -> tuple[str, list[Written]]:
+    """Takes out the brackets that comment on an earlier code, and gives the codes in them."""
+    mentioned: list[Written] = []
+
+    def kept(brackets: re.Match[str]) -> str:
+        inner = _ASIDE.sub("", brackets[0])
+        codes = _plain_codes(inner)
+        if not codes or re.search(r"\w[†*]", inner):  # The other half of a pair is recorded.
+            return brackets[0]
+        before = _ITEMS.split(listed[max(0, brackets.start() - _LONGEST_TITLE) : brackets.start()])[
+            -1
+        ]
+        # In "Gout (M10.9), Asthma (J45)" every code stands in brackets, and opens them.
+        if _WORD.findall(inner)[0] == codes[0]:
+            before = _BRACKETS.sub(" ", before)
+        if not _plain_codes(before):
+            return brackets[0]
+        mentioned.extend(Written(code, REMARK) for code in codes)
+        return " "
+
+    return _BRACKETS.sub(kept, listed), mentioned
+
+
+def _plain_codes(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text) if _is_plain_code(word) and _is_icd(word)]
 
 
 @lru_cache(maxsize=256)

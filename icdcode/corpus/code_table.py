@@ -8,7 +8,7 @@ from icdcode.corpus.column_values import columns_of
 from icdcode.corpus.columns import Columns, plain, recognised
 from icdcode.corpus.grouping import Group, Grouping
 from icdcode.corpus.layout import DOCUMENT_FORMS, TEXT_SUFFIXES
-from icdcode.corpus.record import Record, cell, identifier
+from icdcode.corpus.record import Record, cell, identifier, is_real, note_id
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import FOOTER, Table, read_table
 from icdcode.corpus.table_notes import UNREAD_COLUMNS
@@ -25,7 +25,7 @@ def with_admissions(records: Iterator[Record], source: Source) -> Iterator[Recor
         for number, cells in table.rows:
             place = f"{table.name}, row {number}"
             admission = identifier(columns.get("admission", cells), place)
-            for name in _spellings(columns.get("id", cells), place) if admission else ():
+            for name in _spellings(columns.get("id", cells), place) if is_real(admission) else ():
                 admissions.setdefault(name, admission)
     for record in records:
         record.admission = record.admission or admissions.get(record.id, "")
@@ -47,8 +47,10 @@ def join_code_table(grouping: Grouping, source: Source) -> None:
         ids = (columns.get(role, cells).strip() for role in ("id", "admission", "patient"))
         if not columns.repeats_ids and not any(ids):
             pass  # The row goes on with the codes of the one above.
-        elif admission or ("admission" in columns.single and not names_notes):
+        elif is_real(admission):
             groups = [grouping.groups[admission]] if admission in grouping.groups else []
+        elif "admission" in columns.single and not names_notes:
+            groups = []
         else:
             names = _spellings(columns.get("id", cells), place)
             key = next((name for name in names if name in by_note), names[0])
@@ -102,7 +104,7 @@ def _names_notes(table: Table, columns: Columns, source: Source) -> bool:
 
 def _spellings(value: str, place: str) -> list[str]:
     """The ids that a cell may mean: a file's name may come with its ending and its folders."""
-    name = identifier(value, place)
+    name = note_id(value, place)
     if not name[1:].lower().endswith((*TEXT_SUFFIXES, *DOCUMENT_FORMS)):
         return [name]
     path = PureWindowsPath(name)

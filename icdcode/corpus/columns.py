@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from icdcode.codes.label import CM, OTHER
 from icdcode.codes.written import NUMBERS, Written
-from icdcode.corpus.code_cells import codes_in, row_hints
+from icdcode.corpus.code_cells import codes_in, is_single, row_hints
 from icdcode.corpus.files import MissingColumn
 from icdcode.corpus.record import number_in
 from icdcode.corpus.source import Source
@@ -107,7 +107,7 @@ class Columns:
         """Where the row's first code stands among its admission's, if the table says."""
         if not codes:
             return None
-        if len(codes) == 1:
+        if is_single(codes):
             if _IS_FIRST.fullmatch(self.get("principal", cells).strip()):
                 return 0
             if (number := number_in(self.get("rank", cells))) is not None:

@@ -50,8 +50,8 @@ def document_text(content: bytes, form: str, name: str, codec: str, left_out: Co
         raise _too_large(name)
     if fault:
         raise InputError(
-            f"{name} is not a readable {_NAMES[form]} document. If it is damaged or has a "
-            "password, save it again."
+            f"{name} is not a readable {_NAMES[form]} document. If it is damaged, cut short or "
+            "has a password, save it again."
         )
     if form == "pdf" and not text:
         raise Scan(

@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from icdcode.text.markup import from_html, from_rtf, plain_text
+from icdcode.text.markup import from_html, from_rtf, is_cut_rtf, plain_text
 from icdcode.text.notes import MAX_CHARACTERS
 
 MAX_MEMORY = 512 << 20
@@ -49,7 +49,9 @@ def extract(form: str, content: Any) -> Extracted:
             return _pdf(content)
         if form == "docx":
             return Extracted(_word(content))
-        return Extracted(from_rtf(content) if form == "rtf" else from_html(content))
+        if form == "html":
+            return Extracted(from_html(content))
+        return Extracted(fault="damaged") if is_cut_rtf(content) else Extracted(from_rtf(content))
     except MemoryError:
         return Extracted(fault="too large")
     except Exception:  # Each library has errors of its own, and their messages may quote the note.

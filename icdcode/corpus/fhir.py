@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 from icdcode.codes.label import CM, WHO, kind_of, revision_of
 from icdcode.codes.written import Written
 from icdcode.corpus.documents import Scan, document_text
-from icdcode.corpus.record import Record
+from icdcode.corpus.note_text import readable
+from icdcode.corpus.record import Record, is_real
 from icdcode.corpus.spool import Spool
 from icdcode.storage.errors import InputError
-from icdcode.text.markup import plain_text
 
 OTHER_TYPES = "FHIR resources of other types"
 WITHDRAWN = "FHIR documents that were superseded or entered in error"
-NO_CONTENT = "FHIR documents whose content is not in the export (no URL is fetched)"
+NO_CONTENT = "FHIR attachments that are not in the export (no URL is fetched)"
+OTHER_FORMS = "FHIR attachments beside the form of their document that is read"
 OTHER_CONTENT = "FHIR attachments of a type that is not read"
 SCANS = "FHIR documents that are scans without text"
 UNCONFIRMED = "FHIR conditions that are unconfirmed, refuted or entered in error"
@@ -200,7 +201,7 @@ class Resources:
                 self._left_out[UNCONFIRMED] += 1
                 continue
             ranks = ({self._id(encounter): None} if encounter else {}) | listed.get(id, {})
-            owners = {("Encounter", key): rank for key, rank in ranks.items()}
+            owners = {("Encounter", key): rank for key, rank in ranks.items() if is_real(key)}
             owners = owners or {("DocumentReference", self._id(key)): None for key in documents}
             for owner, rank in (owners or {("", ""): None}).items():
                 patient = self._id(subject)
@@ -217,9 +218,12 @@ class Resources:
             header["Content-Type"] = content_type
             if stored:
                 by_type[header.get_content_type()].append((stored, header.get_content_charset()))
-        if not (best := next((kind for kind in _FORMS if kind in by_type), None)):
-            self._left_out[OTHER_CONTENT if by_type else NO_CONTENT] += 1
-            return None
+            else:
+                self._left_out[NO_CONTENT] += 1
+        self._left_out[NO_CONTENT] += not document.attachments
+        best = next((kind for kind in _FORMS if kind in by_type), "")
+        for kind in by_type.keys() - {best}:
+            self._left_out[OTHER_FORMS if kind in _FORMS else OTHER_CONTENT] += len(by_type[kind])
         texts = []
         for found in by_type[best]:
             try:
@@ -234,7 +238,8 @@ class Resources:
         try:
             content = base64.b64decode("".join(self._spool.read(*stored).split()), validate=True)
             if form == "text":
-                return plain_text(content.decode(charset or "utf-8").removeprefix("\ufeff"))
+                text = content.decode(charset or "utf-8").removeprefix("\ufeff")
+                return readable(text, place, self._left_out)
             return document_text(content, form, place, charset or "utf-8", self._left_out)
         except (ValueError, LookupError):
             raise InputError(

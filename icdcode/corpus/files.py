@@ -35,10 +35,15 @@ def name_of(path: Path) -> str:
 
 
 @contextmanager
-def decoding(name: str, codec: str) -> Iterator[None]:
+def decoding(name: str, codec: str | None) -> Iterator[None]:
+    """`codec` is that of `--encoding`, or None for a file that must be UTF-8 whatever that says."""
     try:
         yield
     except UnicodeError:
+        if codec is None:
+            raise InputError(
+                f"{name} is not UTF-8 text. Save it as UTF-8, which Excel calls CSV UTF-8."
+            ) from None
         raise InputError(
             f"{name} is not {codec.removesuffix('-sig')} text. Name its encoding, as in "
             "--encoding=cp1252 (Windows) or --encoding=utf-16, or save it as UTF-8."
@@ -47,13 +52,13 @@ def decoding(name: str, codec: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged or cut short. Download or copy it again.") from None
 
 
-def text_lines(path: Path, codec: str) -> Iterator[str]:
+def text_lines(path: Path, codec: str | None = None) -> Iterator[str]:
     """Lines with their own line ends, so that offsets count the file's characters."""
     blocks = _text_blocks(path, codec)
     return itertools.chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
 
 
-def _text_blocks(path: Path, codec: str) -> Iterator[str]:
+def _text_blocks(path: Path, codec: str | None) -> Iterator[str]:
     """Many whole lines at a time, which is quicker than asking a gzipped file for each."""
     raw: Any
     name = name_of(path)
@@ -64,7 +69,9 @@ def _text_blocks(path: Path, codec: str) -> Iterator[str]:
         raw = gzip.open(path) if path.suffix.lower() == ".gz" else io.FileIO(path)  # noqa: SIM115
     with (
         decoding(name, codec),
-        io.TextIOWrapper(io.BufferedReader(raw, 1 << 18), codec, newline="") as stream,
+        io.TextIOWrapper(
+            io.BufferedReader(raw, 1 << 18), codec or "utf-8-sig", newline=""
+        ) as stream,
     ):
         block = stream.read(_BLOCK)
         if block.count("\0") * 4 > len(block):  # UTF-16 without its mark passes for UTF-8.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from icdcode.codes.written import Written
 from icdcode.corpus.files import too_long
-from icdcode.corpus.record import Mention, Record, split_of
+from icdcode.corpus.record import Mention, Record, is_real, split_of
 from icdcode.corpus.spool import Spool
 from icdcode.corpus.times import date_orders, in_time_order
 from icdcode.corpus.workbook import EXCEL_CELL
@@ -17,6 +17,7 @@ from icdcode.text.notes import MAX_CHARACTERS, Note
 
 REPEATED = "rows that repeat a note (its text counts once)"
 EMPTY = "empty notes in admissions that have others"
+NO_PATIENT = "patient ids that are placeholders, such as 000 or -1"
 _UNRANKED = 255
 
 
@@ -96,6 +97,9 @@ class Grouping:
 
     def identify(self, group: Group, patient: str, split: str, place: str) -> None:
         split = split_of(split, place) if split and self.labelled else ""
+        if patient not in ("", "0") and not is_real(patient):  # `finish` settles a plain 0.
+            patient = ""
+            self.left_out[NO_PATIENT] += 1
         for name, given in (("patient", patient), ("split", split)):
             known = getattr(group, name)
             if known and given and known != given:
@@ -137,7 +141,11 @@ class Grouping:
         groups = list(self.groups.values())
         taken = {note.id for group in groups for note in group.notes}
         taken |= {group.id for group in groups if not group.made_up_id}
+        counts_from_zero = any(group.patient == "1" for group in groups)
         for group in groups:
+            if group.patient == "0" and not counts_from_zero:
+                group.patient = ""
+                self.left_out[NO_PATIENT] += 1
             if group.made_up_id:
                 group.id = _unused(group.id, taken)
                 taken.add(group.id)

@@ -24,7 +24,7 @@ from icdcode.corpus.layout import (
     suffix,
 )
 from icdcode.corpus.note_parts import whole_notes
-from icdcode.corpus.record import Record, split_named
+from icdcode.corpus.record import Record, is_real, split_named
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import DELIMITERS, HEAD_ROWS, delimited, read_table
 from icdcode.corpus.table_notes import table_notes
@@ -32,6 +32,7 @@ from icdcode.storage.errors import InputError
 from icdcode.text.notes import MAX_CHARACTERS
 
 WITHOUT_NOTES = "tables and JSON files without a column of notes"
+NO_ADMISSION = "admission ids that are placeholders, such as 0 or -1 (each note stands alone)"
 _LONGEST_HEADING = 40
 # An id that is longer than a list's number, a tab, and somewhere a sentence.
 _ROW_OF_A_NOTE = re.compile(r"([A-Za-z]+-?[0-9]+|[0-9]{3,})\t(?=.*?\b(\w{1,30},? ){5})")
@@ -47,8 +48,11 @@ def read_export(
     else:
         name = "" if str(layout.root) == STANDARD_INPUT else _note_name(layout.root)
         records = export.file(layout.root, name, "")
-    yield from whole_notes(records, left_out)
-    yield from export.fhir.records()
+    for record in itertools.chain(whole_notes(records, left_out), export.fhir.records()):
+        if record.admission and not is_real(record.admission):
+            record.admission = ""
+            left_out[NO_ADMISSION] += 1
+        yield record
 
 
 @dataclass

@@ -29,12 +29,13 @@ def read_label_table(
     that name no code, such as a code book's chapter headings, are passed over.
     """
     usual, wanted = Source(), [plain(name) for name in value_columns]
+    codec = source.codec if source else None
     source = source or Source(trust_codes=True)
 
     def score(header: list[str]) -> int:
         return ("codes" in recognised(header, usual)) + bool(set(map(plain, header)) & {*wanted})
 
-    table = read_table(path, score, source.codec)
+    table = read_table(path, score, codec)
     columns = find_columns(table.header, usual, table.name, notes=False)
     column = columns.codes[0] if columns.codes else CodeColumn(0)
     names = [plain(name) for name in table.header]

@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-from icdcode.codes.label import OTHER, Label, kind_of, revision_of
+from icdcode.codes.catalogue import catalogue, completions
+from icdcode.codes.label import CM, OTHER, WHO, Label, kind_of, revision_of
 from icdcode.codes.resolve import Seen, resolve
-from icdcode.codes.written import Written
-from icdcode.corpus.code_cells import NOT_ICD
+from icdcode.codes.written import Written, icd10_edition, read_code
+from icdcode.corpus.code_cells import NOT_ICD, REMARK
 from icdcode.corpus.grouping import Group, Grouping
 from icdcode.corpus.source import MAX_LABELS, Source
 from icdcode.storage.errors import InputError
@@ -17,6 +18,11 @@ UNCODED = "examples that were never coded"
 OTHER_KIND = "codes of a kind that --kinds does not name"
 OTHER_SYSTEM = "codes of CPT or another system that is not ICD"
 UNREADABLE = "recorded codes, as some cannot be read"
+OTHER_EDITION = "recorded codes of another edition of ICD-10 than the model's"
+IN_REMARKS = "codes that stand in a remark or title in brackets"
+_UNWANTED = {NOT_ICD: OTHER_SYSTEM, REMARK: IN_REMARKS}
+_EDITIONS = {CM: "ICD-10-CM", WHO: "WHO's ICD-10"}
+_FEWEST_TO_TELL_EDITIONS = 5  # Distinct codes. Fewer may just be incomplete ones.
 _UNSORTED_SHARE = 0.1  # With fewer lists than this out of order, the source has sorted them.
 
 Labels = Mapping[Written, Label | None]
@@ -25,16 +31,26 @@ Labels = Mapping[Written, Label | None]
 def read_labels(grouping: Grouping, groups: Sequence[Group], source: Source) -> Labels:
     """The label of each wanted code, and None for one of the other ICD revision."""
     counts = Counter(chain.from_iterable(group.codes or () for group in groups))
-    kinds = {code.kind for code in counts}
+    kinds = {code.kind for code in counts} - {REMARK}
     # Codes that are all of one stated kind need no flag.
     only = len(kinds) == 1 and source.code_system == "auto" and source.kinds == Source().kinds
     opaque = source.code_system == OTHER
     seen: dict[Written, Seen] = {}
     for code, place in grouping.first_place.items():
-        if source.reads(code.kind) or only or (opaque and code.kind == NOT_ICD):
+        if (
+            source.reads(code.kind)
+            or (only and code.kind in kinds)
+            or (opaque and code.kind == NOT_ICD)
+        ):
             seen |= {code: Seen(place, counts[code])} if counts[code] else {}
         else:
-            grouping.left_out[OTHER_SYSTEM if code.kind == NOT_ICD else OTHER_KIND] += counts[code]
+            grouping.left_out[_UNWANTED.get(code.kind, OTHER_KIND)] += counts[code]
+    if not grouping.labelled and (editions := _other_edition(seen, source.systems())):
+        why = (
+            "The model gives {} and they are {}, in which the same code can mean another thing, "
+            "so there is no audit."
+        )
+        return _ignore(grouping, seen, OTHER_EDITION, why.format(*map(_EDITIONS.get, editions)))
     try:
         if (distinct := len({code.text for code in seen})) > MAX_LABELS:
             raise InputError(
@@ -46,15 +62,35 @@ def read_labels(grouping: Grouping, groups: Sequence[Group], source: Source) -> 
     except InputError as error:
         if grouping.labelled:
             raise
-        logging.getLogger(__name__).warning(
-            f"The codes that came with the notes are ignored. {error}"
-        )
-        grouping.left_out[UNREADABLE] += sum(counts[code] for code in seen)
-        for group in groups:
-            group.codes = None
-        return {}
+        return _ignore(grouping, seen, UNREADABLE, str(error))
     grouping.left_out[OTHER_SYSTEM] += sum(counts[code] for code in seen if code not in labels)
     return labels
+
+
+def _ignore(grouping: Grouping, seen: Mapping[Written, Seen], reason: str, why: str) -> Labels:
+    """Notes that are only to be coded do not need the codes that came with them."""
+    logging.getLogger(__name__).warning(f"The codes that came with the notes are ignored. {why}")
+    grouping.left_out[reason] += sum(code.times for code in seen.values())
+    for group in grouping.groups.values():
+        group.codes = None
+    return {}
+
+
+def _other_edition(codes: Iterable[Written], systems: Sequence[str]) -> tuple[str, str] | None:
+    """The model's edition of ICD-10 and the recorded codes', if they surely differ."""
+    if not _EDITIONS.keys() & systems:
+        return None
+    diagnoses = [code for code in codes if code.kind != "procedure" and code.revision != "9"]
+    as_cm = {label: code for code in diagnoses if (label := read_code(code, CM))}
+    edition, enough = icd10_edition(as_cm.values()), len(as_cm) >= _FEWEST_TO_TELL_EDITIONS
+    if edition in systems:
+        return None
+    if edition == WHO:
+        return (CM, WHO) if enough else None
+    # Codes that fit both editions are taken for ICD-10-CM's, and so may a country's longer ones be.
+    as_who = [read_code(code, WHO) for label, code in as_cm.items() if label.code in catalogue(CM)]
+    only_cm = sum(not (label and completions(label)) for label in as_who)
+    return (WHO, CM) if (enough or None in as_who) and only_cm > len(as_cm) - len(as_who) else None
 
 
 def labels_of(

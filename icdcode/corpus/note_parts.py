@@ -1,4 +1,4 @@
-"""Makes whole, plain notes of what an export holds: numbered parts, and text with markup."""
+"""Joins the parts of notes that an export has cut up."""
 
 import logging
 import re
@@ -10,14 +10,14 @@ from functools import cache
 from icdcode.codes.catalogue import catalogue
 from icdcode.codes.label import CM
 from icdcode.corpus.files import too_long
-from icdcode.corpus.record import Mention, Record
+from icdcode.corpus.note_text import without_markup
+from icdcode.corpus.record import Record
 from icdcode.corpus.spool import Spool
 from icdcode.storage.errors import InputError
-from icdcode.text.markup import is_rtf, plain_text
+from icdcode.text.markup import is_rtf
 from icdcode.text.notes import MAX_CHARACTERS
 
 MISSING_LINES = "numbered lines that their notes lack"
-LOST_EVIDENCE = "evidence spans that lie in markup"
 _CHUNK = 250  # A part this long was cut by a column's size, and is no line of the note.
 _LETTERS = re.compile(r"[^\W\d_]*")
 
@@ -40,7 +40,7 @@ def whole_notes(records: Iterable[Record], left_out: Counter[str]) -> Iterator[R
     latest: dict[tuple[str, ...], _Parts] = {}
     for record in records:
         if record.line is None:
-            yield record if record.extracted else _without_markup(record, left_out)
+            yield record if record.extracted else without_markup(record, left_out)
             continue
         line, text, record.text = record.line, record.text.rstrip("\0"), ""
         key = (record.id, record.admission, record.patient, "" if record.id else record.time)
@@ -67,15 +67,6 @@ def whole_notes(records: Iterable[Record], left_out: Counter[str]) -> Iterator[R
     widths = {file: _width(lengths) for file, lengths in cuts.items()}
     for note in notes:
         yield _assembled(note, spool, widths[note.file], left_out)
-
-
-def readable(text: str, place: str) -> str:
-    try:
-        return plain_text(text)
-    except (ValueError, TypeError, OverflowError, RecursionError):
-        raise InputError(
-            f"{place}: the note's HTML or RTF cannot be read. Export it as plain text."
-        ) from None
 
 
 def runs_on(text: str, following: str) -> bool:
@@ -109,7 +100,7 @@ def _assembled(note: _Parts, spool: Spool, width: int, left_out: Counter[str]) -
     if sum(map(len, parts)) > 2 * MAX_CHARACTERS:  # Markup may take up half.
         raise too_long(record.place)
     record.text, record.extracted = joined(parts, width), record.extracted or len(parts) > 1
-    return _without_markup(record, left_out)
+    return without_markup(record, left_out)
 
 
 def _width(lengths: Counter[int]) -> int:
@@ -147,22 +138,3 @@ def _words() -> frozenset[str]:
     titles = [*catalogue("icd9_diagnosis").values(), *catalogue(CM).values()]
     words = re.findall("[a-z]{2,}", " ".join({*" ".join(titles).lower().split()}))
     return frozenset([*words, "denies", "denied", "patient", "has", "had", "was"])
-
-
-def _without_markup(record: Record, left_out: Counter[str]) -> Record:
-    typed, record.text = record.text, readable(record.text, record.place)
-    record.extracted = record.extracted or record.text != typed
-    if record.mentions and len(record.text) != len(typed):
-        moved = [_moved(mention, typed, record.text) for mention in record.mentions]
-        record.mentions = tuple(filter(None, moved))
-        left_out[LOST_EVIDENCE] += moved.count(None)
-    return record
-
-
-def _moved(mention: Mention, typed: str, text: str) -> Mention | None:
-    """The same occurrence of the mention's words, in the text without markup."""
-    ((start, end),) = mention.parts
-    words = re.compile(r"\s+".join(map(re.escape, plain_text(typed[start:end]).split())))
-    found = [match.span() for match in words.finditer(text)] if words.pattern else []
-    earlier = len(words.findall(typed, 0, start)) if found else 0
-    return mention._replace(parts=(found[min(earlier, len(found) - 1)],)) if found else None

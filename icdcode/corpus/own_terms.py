@@ -9,10 +9,9 @@ from typing import NamedTuple
 from icdcode.codes.catalogue import standing
 from icdcode.codes.label import OTHER, Label
 from icdcode.codes.written import Written, read_code
-from icdcode.corpus.code_cells import codes_in
+from icdcode.corpus.code_cells import REMARK, codes_in
 from icdcode.corpus.columns import code_columns, plain
 from icdcode.corpus.record import DITTO, cell
-from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
 from icdcode.storage.errors import InputError
 
@@ -38,20 +37,15 @@ def read_own_terms(path: str | None, systems: Sequence[str]) -> OwnTerms:
     if not path:
         return OwnTerms()
     meanings, codes, bare = [], [], []
-    try:
-        for place, term, meaning, code_cells in _entries(Path(path).expanduser()):
-            labels = [label for value in code_cells for label in _labels(value, systems, place)]
-            if _is_code(meaning, systems):
-                labels, meaning = labels + _labels(meaning, systems, place), ""
-            codes += [(term, label) for label in dict.fromkeys(labels)]
-            if meaning:
-                meanings.append((term, meaning))
-            elif not labels:
-                bare.append(place)
-    except InputError as error:
-        if isinstance(error.__context__, UnicodeError):  # --encoding is for the notes.
-            raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or .xlsx.") from None
-        raise
+    for place, term, meaning, code_cells in _entries(Path(path).expanduser()):
+        labels = [label for value in code_cells for label in _labels(value, systems, place)]
+        if _is_code(meaning, systems):
+            labels, meaning = labels + _labels(meaning, systems, place), ""
+        codes += [(term, label) for label in dict.fromkeys(labels)]
+        if meaning:
+            meanings.append((term, meaning))
+        elif not labels:
+            bare.append(place)
     if not meanings and not codes:
         raise InputError(f"{path} gives no term a meaning or a code. {_REMEDY}")
     if bare:
@@ -63,7 +57,7 @@ def read_own_terms(path: str | None, systems: Sequence[str]) -> OwnTerms:
 
 def _entries(path: Path) -> Iterator[tuple[str, str, str, list[str]]]:
     """Each row's place, term, meaning and cells of codes."""
-    table = read_table(path, lambda row: len(_columns(row)), Source().codec)
+    table = read_table(path, lambda row: len(_columns(row)))
     at = _columns(table.header)
     if at and ("term" not in at or len(at) < 2):
         raise InputError(f"{table.name} is not a table of terms. {_REMEDY}")
@@ -114,6 +108,8 @@ def _is_code(meaning: str, systems: Sequence[str]) -> bool:
 def _labels(value: str, systems: Sequence[str], place: str) -> list[Label]:
     found = []
     for code in codes_in(value, Written(""), OTHER in systems) or ():
+        if code.kind == REMARK:
+            continue
         readings = filter(None, (read_code(code, system) for system in systems))
         known = [it for it in readings if it.system == OTHER or standing(it) != "unknown"]
         if not known:

@@ -18,7 +18,13 @@ _SPLIT_NAMES = {
 # How databases, R, pandas and spreadsheets write "no value".
 _MISSING = {"", "null", "na", "n/a", "#n/a", "nan", "nat", "none", "<na>", "\\n", "-"}
 DITTO = {'"', "''", "〃", "ditto"}
-_NO_ID = DITTO | {"unknown", "missing", "?", "-1", "(blank)", "#ref!", "#value!"}
+# What is typed where an id is not known. Zeros are not here, since a row's index starts with one.
+_NO_ID = re.compile(
+    r"unk(nown)?|missing|pending|tbd|not (available|known|recorded)|redacted|x{3,}|[-?.*]+"
+    r"|-(1|9+)(\.0+)?|\(blank\)|#ref!|#value!",
+    re.I,
+)
+_FILLER = re.compile(r"0[-0. ]*|9{7,}")
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _ROUNDED_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
 
@@ -57,10 +63,19 @@ def cell(value: str) -> str:
     return "" if value.lower() in _MISSING else value
 
 
+def is_real(id: str) -> bool:
+    """Whether an admission's or a patient's id is one, and no placeholder such as 000 or -1."""
+    return bool(cell(id)) and not (_NO_ID.fullmatch(id) or _FILLER.fullmatch(id))
+
+
+def note_id(value: str, place: str) -> str:
+    return "" if _NO_ID.fullmatch(value.strip()) else identifier(value, place)
+
+
 def identifier(value: str, place: str) -> str:
     """An id from a table, where 123 may have been saved as 123.0."""
     value = cell(value)
-    if value.lower() in _NO_ID:
+    if value.lower() in DITTO:
         return ""
     if value.isalnum():
         return value

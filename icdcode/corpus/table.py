@@ -20,6 +20,7 @@ OTHER_SHEETS = "sheets without notes"
 HEAD_ROWS = 30  # How far down the header may be.
 DELIMITERS = ",\t;|"
 _ID_LIKE = re.compile(r"\s*\w([\w.-]*\w)?\s*")
+_OPENS_WITH_ID = re.compile(r"[A-Za-z_-]*[0-9][\w-]*[\t|]")
 
 Row = tuple[int, list[str]]
 # How many of the wanted headings a row has.
@@ -36,7 +37,7 @@ class Table(NamedTuple):
 
 
 def read_table(
-    path: Path, score: HeaderScore, codec: str, sheet: str = "", sheet_flag: str = ""
+    path: Path, score: HeaderScore, codec: str | None = None, sheet: str = "", sheet_flag: str = ""
 ) -> Table:
     if suffix(path) in WORKBOOK_SUFFIXES:
         return _workbook(path, score, sheet, sheet_flag)
@@ -67,7 +68,9 @@ def delimited(text: Iterator[str], name: str, score: HeaderScore) -> Table:
     found, start = fits[delimiter]
     padded = bool(head) and f"{delimiter} " in head[start]
     lines = itertools.chain(head[start:], text)
-    rows = _filled(_csv_rows(lines, name, start, delimiter=delimiter, skipinitialspace=padded))
+    may_be_unquoted = delimiter in "\t|" and not "".join(head[start:][:1]).startswith('"')
+    parse = _loosely_quoted_rows if may_be_unquoted else _csv_rows
+    rows = _filled(parse(lines, name, start, delimiter=delimiter, skipinitialspace=padded))
     left_out: Counter[str] = Counter()
     if not found:
         return Table(name, [], rows, left_out)
@@ -98,12 +101,54 @@ def _csv_rows(lines: Iterator[str], name: str, number: int, **dialect: Any) -> I
             number += 1
             yield number, cells
     except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(f"{name}, row {number + 1}") from None
-        raise InputError(
-            f"{name}, row {number + 1}: a quotation mark is not closed where its cell ends, so "
-            "the file is cut short or its text is not quoted properly. Export it again as CSV."
-        ) from None
+        raise _refusal(error, f"{name}, row {number + 1}") from None
+
+
+def _loosely_quoted_rows(
+    lines: Iterator[str], name: str, number: int, **dialect: Any
+) -> Iterator[Row]:
+    """Tabs and bars need no quoting, so a quotation mark that opens a cell may be the note's own.
+
+    It is, if the row cannot be read as quoted and each of its lines is a whole row.
+    """
+    lines, behind = itertools.tee(lines)
+    reader, delimiter = csv.reader(lines, strict=True, **dialect), dialect["delimiter"]
+    done = width = 0
+    while True:
+        cells, fault = None, None
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            fault = error
+        own = [*itertools.islice(behind, reader.line_num - done)]
+        if not own:
+            return
+        done, width = reader.line_num, width or own[0].count(delimiter) + 1
+        are_rows = all(line.count(delimiter) + 1 == width for line in own if line.strip())
+        if fault:
+            cut_short = "end of data" in str(fault) and len(own) == 1 and own[0][-1] not in "\r\n"
+            if cut_short or not are_rows:
+                raise _refusal(fault, f"{name}, row {number + 1}")
+            rest = itertools.chain(own, behind)
+            del lines, reader  # Otherwise every further line would be kept for them.
+            yield from _csv_rows(rest, name, number, quoting=csv.QUOTE_NONE, **dialect)
+            return
+        number += 1
+        if len(own) > 1 and are_rows and all(map(_OPENS_WITH_ID.match, own)):
+            raise InputError(
+                f"{name}, row {number}: quotation marks enclose what may be several rows or one "
+                "note. Export the table as CSV."
+            )
+        yield number, cells or []
+
+
+def _refusal(error: csv.Error, place: str) -> InputError:
+    if "field limit" in str(error):
+        return too_long(place)
+    return InputError(
+        f"{place}: a quotation mark is not closed where its cell ends, so the file is cut short "
+        "or its text is not quoted properly. Export it again as CSV."
+    )
 
 
 def _aligned(

@@ -4,11 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 
+from icdcode.corpus.code_cells import is_single
 from icdcode.corpus.column_values import columns_of
 from icdcode.corpus.columns import Columns, listing, plain
 from icdcode.corpus.files import MissingColumn, NoNotes
-from icdcode.corpus.note_parts import joined, readable, runs_on
-from icdcode.corpus.record import DITTO, Record, cell, identifier, number_in
+from icdcode.corpus.note_parts import joined, runs_on
+from icdcode.corpus.note_text import readable
+from icdcode.corpus.record import DITTO, Record, cell, identifier, is_real, note_id, number_in
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import OTHER_SHEETS, Table
 from icdcode.corpus.workbook import EXCEL_CELL, Merged
@@ -45,14 +47,14 @@ def table_notes(
     identity = _IDENTITY if named else _IDENTITY[1:]
     above, above_cells = None, table.header
     for number, cells in table.rows:
-        row = _record(f"{table.name}, row {number}", cells, columns, source, named)
+        row = _record(f"{table.name}, row {number}", cells, columns, source, named, left_out)
         if columns.unread:
             left_out[UNREAD_COLUMNS] += sum(bool(cell(cells[i])) for i in columns.unread)
         if columns.prose and not source.text_column:
             left_out[UNREAD_PROSE] += sum(bool(cell(cells[i])) for i in columns.prose)
         if above:
             text = _first_text(cells, columns)
-            tied = above.id or above.admission or above.patient or isinstance(text, Merged)
+            tied = _is_named(above) or is_real(above.patient) or isinstance(text, Merged)
             # Without ids, any other column may show that a row is about someone else.
             apart = not tied and any(
                 _own(cells[i]) not in ("", above_cells[i].strip()) for i in columns.details
@@ -67,12 +69,19 @@ def table_notes(
     left_out.update(+table.left_out)
 
 
-def _record(place: str, cells: list[str], columns: Columns, source: Source, named: bool) -> Record:
+def _record(
+    place: str,
+    cells: list[str],
+    columns: Columns,
+    source: Source,
+    named: bool,
+    left_out: Counter[str],
+) -> Record:
     text, several = _first_text(cells, columns), len(columns.text) > 1
     if several:
-        text = "\n\n".join(readable(cells[position], place) for position in columns.text)
+        text = "\n\n".join(readable(cells[position], place, left_out) for position in columns.text)
     elif more := [cells[i] for i in columns.overflow if cell(cells[i])]:
-        text, several = readable(joined([text, *more]), place), True
+        text, several = readable(joined([text, *more]), place, left_out), True
     line = None
     if "line" in columns.single:
         line = number_in(cell(columns.get("line", cells)) or "1")
@@ -85,13 +94,13 @@ def _record(place: str, cells: list[str], columns: Columns, source: Source, name
     return Record(
         place,
         text if len(text) > 8 or line is not None or cell(text) else "",
-        id=identifier(columns.get("id", cells), place) if named or line is None else "",
+        id=note_id(columns.get("id", cells), place) if named or line is None else "",
         admission=identifier(columns.get("admission", cells), place),
         patient=identifier(columns.get("patient", cells), place),
         codes=codes,
         time=cell(columns.get("time", cells)),
         split=cell(columns.get("split", cells)),
-        known_by_text=not named and codes is not None and len(codes) <= 1,
+        known_by_text=not named and codes is not None and (not codes or is_single(codes)),
         code_rank=columns.rank_of(cells, codes),
         line=line,
         extracted=several,
@@ -112,7 +121,7 @@ def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...])
 
     `text` is the row's cell. Where no id tells rows apart, NULL there is a missing note.
     """
-    blank = not (cell(text) if above.id or above.admission else text.strip())
+    blank = not (cell(text) if _is_named(above) else text.strip())
     blank = blank and not row.text.strip()
     if not (blank or isinstance(text, Merged) or row.codes is None or row.line is not None):
         return False
@@ -137,7 +146,11 @@ def _continues(above: Record, row: Record, text: str, identity: tuple[str, ...])
 
 def _is_cut(above: Record, row: Record) -> bool:
     cut = runs_on(above.text, row.text) or len(above.text) == EXCEL_CELL
-    return bool(above.id or above.admission) and cut
+    return _is_named(above) and cut
+
+
+def _is_named(note: Record) -> bool:
+    return bool(note.id) or is_real(note.admission)
 
 
 def _report(table: Table, columns: Columns, source: Source) -> None:

@@ -82,7 +82,7 @@ def _predictions(
     """The codes of each held-out example that the file has, with its index in the corpus."""
     indices = {example.id: index for index, example in enumerate(notes.corpus.examples)}
     wanted, places, left_out = set(notes.indices), dict[str, str](), Counter[str]()
-    for line, place in json_values(text_lines(path, "utf-8-sig"), name_of(path)):
+    for line, place in json_values(text_lines(path), name_of(path)):
         id, listed = (line.get("id"), line.get("codes")) if isinstance(line, dict) else (None, None)
         if not isinstance(id, str | int) or not isinstance(listed, list):
             raise InputError(f'{place}: a prediction needs an "id" and a list of "codes". {_SHAPE}')

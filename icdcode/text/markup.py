@@ -19,6 +19,13 @@ _NO_TAG = re.compile(  # As in "<normal, fever>38".
 )
 _BARE_TAG = re.compile(r"<([A-Za-z][\w-]*+)>")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z]{2,8});")
+# A declaration, CDA's root, or one element that is not HTML's and wraps others.
+_XML = re.compile(
+    r"\s*+<(?:\?xml\b|(?:\w+:)?ClinicalDocument\b"
+    rf"|(?!(?:{_BLOCKS}|{_INLINE}|center|article|main|form|blockquote)\b)"
+    r"([\w:-]++)[^<>]*+>\s*+<.*</\1>\s*+\Z)",
+    re.I | re.S,
+)
 _END_OF_CELL, _END_OF_ROW = "\ue000", "\ue001"  # Private-use characters, which no note needs.
 
 _RTF = re.compile(r"\s*\{\\rtf")
@@ -34,7 +41,7 @@ _ESCAPE = re.compile(
 )
 _SURE_ESCAPE = re.compile(r"\\n(?![a-z])|\\r\\n|\\\.br\\|\\X0[AD]")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
-_SAMPLE = 1000  # Characters that tell whether a note is double-spaced.
+_SAMPLE = 1000  # Characters that are enough to tell how a note is written.
 _SHORTEST_WRAPPED_LINE = 20  # A shorter line without a full stop is a heading or a list's item.
 
 
@@ -56,6 +63,19 @@ def plain_text(text: str) -> str:
 
 def is_rtf(text: str) -> bool:
     return bool(_RTF.match(text))
+
+
+def is_cut_rtf(text: str) -> bool:
+    """Whether the text has an RTF document that opens more groups than it closes."""
+    if "\\" not in text or "{\\rtf" not in text:
+        return False
+    markup = re.sub(r"\\[\\{}]", "", text[text.index("{\\rtf") :])
+    return markup.count("{") > markup.count("}")
+
+
+def is_xml(text: str) -> bool:
+    """Whether the text is an XML document other than a web page."""
+    return bool(_XML.match(text)) and not re.search(r"<(?:html|HTML)\b", text[:_SAMPLE])
 
 
 def from_rtf(text: str) -> str:

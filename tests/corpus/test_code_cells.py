@@ -1,6 +1,7 @@
 import pytest
 
 from icdcode.codes.label import CM, WHO
+from icdcode.corpus.labelling import IN_REMARKS
 from icdcode.storage.errors import InputError
 
 BOTH = ("diagnosis", "procedure")
@@ -135,3 +136,38 @@ def test_codes_that_an_audit_cannot_use_are_counted(coded):
 def test_a_number_that_no_zero_makes_a_pcs_code_is_refused(coded):
     with pytest.raises(InputError, match=r"row 2 \(999999\).*spreadsheet"):
         coded("999999", "0DTJ4ZZ", heading="icd10_pcs")
+
+
+@pytest.mark.parametrize(
+    ("cell", "mentioned"),
+    [
+        ("E11.9 (was E10.9); I10", 1),
+        ("E11.9 [not E10.9; or E13.9], I10", 2),
+        ("E11.9 - Diabetes, type 2 (E10.9 excluded), I10", 1),
+        ("Diabetes (E11.9) (was E10.9), Hypertension (I10)", 1),
+        ("Diabetes (E11.9, I10)", 0),
+        ("Diabetes (ICD-10: E11.9), Hypertension (ICD-10: I10)", 0),
+    ],
+)
+def test_a_code_in_a_remark_is_counted_and_not_recorded(coded, cell, mentioned):
+    corpus = coded(cell)
+    assert (codes(corpus), corpus.left_out.get(IN_REMARKS, 0)) == ("E11.9 I10", mentioned)
+
+
+def test_the_asterisk_code_of_a_pair_is_no_remark(coded):
+    assert codes(coded("A17.0† Tuberculous meningitis (G01*)")) == "A17.0 G01"
+
+
+@pytest.mark.parametrize(
+    ("cell", "audited"),
+    [
+        ("S72.001A", False),
+        ("E11.65;I50.22;I10;J45.909;N18.30", False),
+        ("I10;E11.9;J18.9;M10.9;K21.9", True),
+        ("I10.00;E11.90;E11.20;J44.10;I50.13", True),  # Germany's fifth characters.
+    ],
+)
+def test_a_model_of_whos_icd10_audits_no_icd10_cm_codes(coded, caplog, cell, audited):
+    corpus = coded(cell, labelled=False, systems=[WHO])
+    assert (corpus.examples[0].labels is not None) == audited
+    assert ("gives WHO's ICD-10 and they are ICD-10-CM" in caplog.text) != audited

@@ -120,3 +120,21 @@ def test_a_scan_is_counted_and_an_episode_of_care_is_no_encounter(write, read, c
     assert content(corpus) == {"e1": (["Gout."], None), "b": (["Flu."], None)}
     assert corpus.left_out == {fhir.SCANS: 1}
     assert "line 3 has no text layer" in caplog.text
+
+
+def test_every_attachment_beside_the_one_that_is_read_is_counted(write, read, content):
+    note = document("a", "Gout.")
+    note["content"] += attached(contentType="text/plain", url="https://example.org/a")["content"]
+    for kind in ("text/html", "image/tiff"):
+        note["content"] += document("a", "Gout.", kind=kind)["content"]
+    corpus = read(write("a.ndjson", [note]), labelled=False)
+    assert content(corpus) == {"e1": (["Gout."], None)}
+    assert corpus.left_out == {fhir.NO_CONTENT: 1, fhir.OTHER_FORMS: 1, fhir.OTHER_CONTENT: 1}
+
+
+def test_a_placeholder_for_an_encounter_gives_no_note_its_conditions(write, read, content):
+    stay = "Encounter/unknown"
+    resources = [document("a", "Gout.", stay), document("b", "Flu.", stay), condition("I10", stay)]
+    corpus = read(write("a.ndjson", resources), labelled=False)
+    assert content(corpus) == {"a": (["Gout."], None), "b": (["Flu."], None)}
+    assert corpus.left_out[fhir.NO_NOTE] == 1

@@ -202,3 +202,16 @@ def test_an_ambiguous_date_is_refused_only_where_order_depends_on_it(write, read
     with pytest.raises(InputError, match="--date_order"):
         read(together)
     assert content(read(together, date_order="dmy"))["1"][0] == ["b", "a"]
+
+
+@pytest.mark.parametrize("note", ['"Better" he said.', '"Better, he said.', '"No" and "yes"'])
+@pytest.mark.parametrize("later", ["Gout.", 'Says "gout".'])
+def test_an_unquoted_tsv_keeps_a_notes_own_quotation_marks(write, read, content, note, later):
+    path = write("a.tsv", f"id\ttext\tcodes\n1\t{note}\tI10\n2\t{later}\tM10.9\n3\tFlu.\tJ11.1")
+    assert [texts for texts, _ in content(read(path)).values()] == [[note], [later], ["Flu."]]
+
+
+@pytest.mark.parametrize("rows", ['1\t"Well.\n2\tIs 70"\n', '1\t"Well.\nAnd\n', '1\t"Wel'])
+def test_a_tsv_that_may_or_may_not_be_quoted_is_refused(write, read, rows):
+    with pytest.raises(InputError, match=r"row 2: .*quotation mark"):
+        read(write("a.tsv", f"id\ttext\n{rows}"), labelled=False)

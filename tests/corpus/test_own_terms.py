@@ -53,7 +53,8 @@ def test_opaque_labels_come_only_from_the_column_of_codes(write):
         ("term,ward\nAF,A\n", "not a table of terms"),
         ("term,meaning\n,gout\n", "row 2 lacks a term"),
         ("AF\nDM\n", "gives no term a meaning"),
-        ("MD,Ménière\n".encode("cp1252"), "Save it as CSV UTF-8"),
+        ("MD,Ménière\n".encode("cp1252"), "Save it as UTF-8"),
+        ("MD,Ménière\n".encode("utf-16"), "Save it as UTF-8"),
     ],
 )
 def test_a_faulty_table_is_refused_with_its_cause(write, table, message):

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-from icdcode.codes.label import CM, WHO, Label, category
-from icdcode.codes.written import icd10_edition
+from icdcode.codes.label import Label, category
 from icdcode.config.choice import ModelChoice
 from icdcode.corpus.read import read_corpus
 from icdcode.corpus.source import Source
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from icdcode.inference.coder import Coder
 
 _AUDITED_AT_ONCE = 32
-_EDITIONS = {CM: "ICD-10-CM", WHO: "WHO's ICD-10"}
-_FEWEST_TO_TELL_EDITIONS = 5  # Distinct codes. Fewer may just be incomplete ones.
 
 _log = logging.getLogger(__name__)
 
@@ -43,25 +40,8 @@ def read_notes(source: Source, systems: Sequence[str]) -> InputNotes:
     for reason, count in corpus.left_out.items():
         _log.info("Left out: %s %s.", f"{count:,}", reason)
     recorded = [example.labels for example in corpus.examples]
-    if editions := _other_edition(recorded):
-        _log.warning(
-            "There is no audit: the model gives %s and the recorded codes are %s, in which the "
-            "same code can mean another thing.",
-            *editions,
-        )
-        recorded = [None] * len(recorded)
     admissions = map(corpus.admission, range(len(corpus.examples)))
     return InputNotes(admissions, recorded, corpus.descriptions, corpus.code_order == "stated")
-
-
-def _other_edition(recorded: Sequence[tuple[Label, ...] | None]) -> tuple[str, str] | None:
-    """The model's edition of ICD-10 and the recorded codes', if they differ."""
-    labels = {x for own in recorded for x in own or () if x.system in _EDITIONS}
-    if len(labels) < _FEWEST_TO_TELL_EDITIONS:
-        return None
-    ours, theirs = min(labels).system, icd10_edition(label.code for label in labels)
-    # Codes that fit both editions are taken for ICD-10-CM's, so only WHO's are ever certain.
-    return (_EDITIONS[ours], _EDITIONS[theirs]) if (ours, theirs) == (CM, WHO) else None
 
 
 def typed_note(text: str) -> InputNotes:
