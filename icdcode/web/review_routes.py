@@ -20,7 +20,7 @@ from icdcode.web.answers import check_rereading, json_answer
 from icdcode.web.intake import take_in
 from icdcode.web.search import CodeSearch
 from icdcode.web.seats import Seats
-from icdcode.web.sheet import sheet
+from icdcode.web.sheet import sheet, statuses
 
 TYPED = "Typed notes"  # The batch of admissions that were typed on the page.
 Number = Annotated[int, Path(ge=1, lt=2**63)]
@@ -149,6 +149,11 @@ def batch_routes(adviser: Adviser, search: CodeSearch) -> APIRouter:
     def history(number: Number) -> Response:
         """Every saved change, with who made it, when and beside which model."""
         return json_answer({"history": changes.history(database, number)})
+
+    @routes.post("/admissions/{number}/statuses")
+    def read_statuses(number: Number, body: review_schema.Marked) -> Response:
+        """The `status` and `section` of each of these spans of its notes."""
+        return json_answer({"statuses": statuses(_load(adviser, number), body.spans)})
 
     @routes.get("/admissions/{number}/stay")
     async def stay(number: Number) -> Response:

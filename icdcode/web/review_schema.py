@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
-from icdcode.review.case import Decision, StoredNote
+from icdcode.review.case import Decision, StoredNote, Words
 from icdcode.review.changes import Change
 from icdcode.review.worklist import Show
 from icdcode.web.schema import Name, Text
@@ -47,6 +47,10 @@ class Typed(BaseModel):
     id: Short | None = None
     patient: Name | None = None
     notes: list[WrittenNote]
+
+
+class Marked(BaseModel):
+    spans: list[Words]
 
 
 class SomeParts(BaseModel):

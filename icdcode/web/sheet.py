@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from icdcode.reports.predictions.audit import REASONS
-from icdcode.review.case import Case, key_of, label_of
+from icdcode.review.case import Case, Words, key_of, label_of
 from icdcode.rules.checks import broken_rules
+from icdcode.storage.errors import InputError
 from icdcode.web.adviser import Adviser
 from icdcode.web.search import CodeSearch
 
@@ -45,6 +46,20 @@ def sheet(case: Case, adviser: Adviser, search: CodeSearch, edition: int | None)
         "coder": case.coder,
         "changed": case.changed,
     }
+
+
+def statuses(case: Case, spans: list[Words]) -> list[dict[str, str | None]]:
+    """The status and section of words that a coder has marked."""
+    from icdcode.text.context import context  # It imports TensorFlow.
+
+    texts = {note["id"]: note["text"] for note in case.notes}
+    places: dict[str, list[tuple[int, int]]] = {}
+    for span in spans:
+        places.setdefault(span["note"], []).append((span["start"], span["end"]))
+    if not places.keys() <= texts.keys():
+        raise InputError("A span names a note that this admission does not have.")
+    read = {note: iter(context(texts[note], own)) for note, own in places.items()}
+    return [next(read[span["note"]]) for span in spans]
 
 
 def _usual_order(case: Case) -> list[str]:

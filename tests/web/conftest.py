@@ -24,7 +24,7 @@ def serve():
     with ExitStack() as stack:
 
         def start(coder=None, token=None, reviews=None, search=None, **settings):
-            serving = Serving(port=0, **settings)
+            serving = Serving(**{"port": 0} | settings)
             listener = stack.enter_context(serving.bind())
             listener.listen()
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -44,6 +44,11 @@ def serve():
 def ward_search():
     """Indexing all of ICD-10-CM takes seconds, so the tests share one index."""
     return CodeSearch(WardCoder())
+
+
+@pytest.fixture(scope="session")
+def icd9_search():
+    return CodeSearch(KeywordCoder())
 
 
 class Team:

@@ -110,8 +110,11 @@ def test_a_failure_logs_no_note_and_the_server_goes_on(serve, caplog):
         ("acúte kidney fail", "584.9", False),
     ],
 )
-def test_search_finds_the_models_codes_and_the_catalogues(serve, query, first, in_model):
-    found = serve().post("/v1/codes/search", json={"query": query}).json()["codes"][0]
+def test_search_finds_the_models_codes_and_the_catalogues(
+    serve, icd9_search, query, first, in_model
+):
+    client = serve(search=icd9_search)
+    found = client.post("/v1/codes/search", json={"query": query}).json()["codes"][0]
     assert (found["code"], found["in_model"]) == (first, in_model)
 
 

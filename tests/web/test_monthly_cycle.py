@@ -14,14 +14,15 @@ import icdcode
 from icdcode.corpus.demo import generate
 from icdcode.corpus.read import read_corpus
 from icdcode.corpus.source import Source
+from icdcode.web.reviews import open_reviews
 
 ROOT = Path(icdcode.__file__).parents[1]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": ROOT}
 EACH = 3  # Admissions that each coder finishes.
 
 
-def start(stack, run_dir, reviews, port):
-    flags = [f"--run_dir={run_dir}", f"--reviews={reviews}", f"--port={port}"]
+def start(stack, run_dir, reviews):
+    flags = [f"--run_dir={run_dir}", f"--reviews={reviews}", "--port=0"]
     server = subprocess.Popen([sys.executable, "-m", "icdcode.serve", *flags], **PIPES)
     stack.enter_context(server)
     stack.callback(server.kill)
@@ -44,7 +45,7 @@ def decide(page):
 
 
 def test_no_decision_is_lost_from_an_excel_batch_to_next_months_model(
-    visit, trained_run, demo_notes, tiny_settings, tmp_path
+    visit, serve, trained_run, demo_notes, tiny_settings, tmp_path
 ):
     book, reviews, march = openpyxl.Workbook(), tmp_path / "reviews", trained_run()
     book.active.append(["Encounter ID", "MRN", "Note", "Codes"])
@@ -53,7 +54,7 @@ def test_no_decision_is_lost_from_an_excel_batch_to_next_months_model(
     book.save(tmp_path / "march.xlsx")
 
     with ExitStack() as stack:
-        server, link = start(stack, march, reviews, 0)
+        server, link = start(stack, march, reviews)
         address = httpx.URL(link)
         body = {"notes": [{"text": "Zebedee"}]}
         answer = httpx.post(address.join("/v1/predict?Zebedee"), json=body, trust_env=False)
@@ -74,7 +75,10 @@ def test_no_decision_is_lost_from_an_excel_batch_to_next_months_model(
             decided |= [decide(ana), decide(ben)]
             if turn == 1:
                 expect(ana.locator("#notices")).to_contain_text("cannot be reached")
-                assert start(stack, march, reviews, address.port)[1] == link
+                # In this process, which spares a second import of TensorFlow.
+                kept = open_reviews(reviews, None)
+                assert link.endswith(f"#token={kept.token}")
+                serve(icdcode.load(march), reviews=kept, port=address.port)
             for page in (ana, ben):
                 expect(page.locator("#saving")).to_have_text("Saved")
             for page in (ana, ben):

@@ -140,7 +140,7 @@ def test_the_search_decides_nothing_but_the_code_that_is_chosen(team, visit):
 
 
 def test_keys_are_commands_and_the_coders_evidence_stays(team, visit):
-    team.add(NOTE, {"id": "dear-a2", "text": "Gout."})
+    team.add(NOTE, {"id": "dear-a2", "text": "Gout. No rash."})
     page = visit(team.link)
     page.locator("#worklist").get_by_text("dear-a2").click()
     page.keyboard.type("ear-a")
@@ -167,6 +167,14 @@ def test_keys_are_commands_and_the_coders_evidence_stays(team, visit):
     assert (set(team.verdicts().values()), team.verdicts(2)) == ({"accepted"}, {})
     assert team.admission()["notes"][0]["text"] == NOTE["text"]
 
+    press(page, "Escape", "Escape", "w")
+    page.locator("#find-id").fill("dear")
+    press(page, "Enter")
+    expect(page.locator("#admission-id")).to_have_text("dear-a2")
+    page.evaluate(SELECT, "rash")
+    press(page, "m")
+    expect(row(page, "M10.9").locator(".quotes")).to_contain_text("rashdenied")
+
 
 def test_undo_covers_decisions_and_edits_and_evidence_follows_its_words(team, visit):
     team.add(NOTE)
@@ -179,6 +187,7 @@ def test_undo_covers_decisions_and_edits_and_evidence_follows_its_words(team, vi
 
     edit(page, lambda text: text.replace("Has pneumonia on the left.", ""))
     expect(row(page, "J18.9")).to_contain_text("An edit removed its evidence")
+    expect(row(page, "J18.9")).to_have_attribute("aria-current", "true")
     expect(page.locator("#worklist .flagged")).to_be_visible()
     press(page, "Control+z")
     expect(row(page, "J18.9").locator(".quotes")).to_contain_text("pneumonia")
@@ -242,10 +251,15 @@ def test_a_long_stay_is_readable_and_accessible_in_any_window(team, visit, theme
     stay = [{"admission": "stay-1", "text": f"Has {word}."} for word in WORDS.values()]
     team.add(*stay[:-1], stay[-1] | {"codes": ["I10", "Z99.2"]})
     page = visit(team.link, viewport={"width": width, "height": height}, color_scheme=theme)
-    press(page, "a", "r")
+    press(page, "a", "r", "f")
+    page.route("**/stay", lambda route: route.abort())
     page.get_by_text("Through the stay").click()
+    expect(page.locator("#course").get_by_text("cannot be reached")).to_be_visible()
+    page.unroute("**/stay")
+    press(page, "Escape", "ArrowUp")
     expect(page.locator("#course tbody tr")).to_have_count(len(WORDS))
     expect(page.locator("#admission-id")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#broken li").first).to_be_in_viewport(ratio=0.5)
     for pane in ("#notes", "#codes"):
         box = page.locator(pane).bounding_box()
         assert box["height"] > 120 and box["width"] > 300

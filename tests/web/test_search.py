@@ -55,10 +55,9 @@ def test_only_codes_that_exist_are_offered(ward_search, query):
     assert set(codes(ward_search, query, 10)) <= catalogue(CM).keys()
 
 
-def test_clinicians_words_find_icd9_codes_too():
-    search = CodeSearch(KeywordCoder())
+def test_clinicians_words_find_icd9_codes_too(icd9_search):
     usual = {"UTI": "599.0", "CHF": "428.0", "stroke": "434.91", "copd": "496", "AKI": "584.9"}
-    assert {query: codes(search, query)[0] for query in usual} == usual
+    assert {query: codes(icd9_search, query)[0] for query in usual} == usual
 
 
 def test_opaque_labels_are_found_by_name_by_description_and_by_the_models_own_words():

@@ -45,7 +45,7 @@ async function upload(files) {
       update({ sheet: null, editing: false });
       await takeNext();
     }
-    show(byId("intake"), html("div", { class: "outcome good" }, summary(name, intake)));
+    show(byId("intake"), html("div", { class: `outcome ${Object.keys(intake.left_out).length ? "partial" : "good"}` }, summary(name, intake)));
   } catch (refusal) {
     show(byId("intake"), html("div", { class: "outcome problem" }, html("p", {}, html("b", {}, `${name} was not opened. `), refusal.message)));
     byId("how").open ||= refusal.message.includes("“");
@@ -86,15 +86,22 @@ Object.assign(commands, {
   },
 
   async export() {
+    byId("exportable").textContent = "Waiting for the server to save and count…";
+    const choices = byId("export").querySelectorAll("[data-do]");
+    for (const choice of choices) choice.disabled = true;
+    byId("export").showModal();
     await flush();
-    await refreshWorklist();
+    await refreshWorklist().catch((refusal) => {
+      byId("export").close();
+      throw refusal;
+    });
     const { done, todo } = totals();
     const where = worklist.batches.find((batch) => batch.number === worklist.batch)?.name ?? "all batches";
     byId("exportable").textContent = done
       ? `${counted(done, "finished admission")} in ${where}, with their order, evidence and rejections. ${number(todo)} unfinished will be left out.`
       : `Nothing in ${where} is finished yet. An admission is finished when a coder marks it done.`;
-    for (const choice of byId("export").querySelectorAll("[data-do]")) choice.disabled = !done;
-    byId("export").showModal();
+    for (const choice of choices) choice.disabled = !done;
+    if (done) choices[0].focus();
   },
 
   async download(format) {

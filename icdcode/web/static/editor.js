@@ -2,8 +2,10 @@
 // in which they stand here, whether or not they have times.
 
 import { changeable, changeNotes, openAdmission } from "./admission.js";
+import { choose } from "./decisions.js";
 import { button, byId, html, shownTime } from "./dom.js";
 import { dismiss, notify } from "./notices.js";
+import { rows } from "./review.js";
 import { call } from "./server.js";
 import { commands, state, update, view, waitFor } from "./state.js";
 
@@ -107,6 +109,8 @@ commands.save = async () => {
     await openAdmission(number);
   } else if (hasEdits()) await changeNotes(notes).catch(explain);
   end();
+  const flagged = rows().find((row) => row.flag && row.open);
+  if (flagged) choose(flagged.key);
   commands.refreshWorklist();
 };
 

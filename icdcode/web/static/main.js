@@ -7,6 +7,7 @@ import { byId, counted, percent } from "./dom.js";
 import { hasEdits } from "./editor.js";
 import "./finder.js";
 import "./keys.js";
+import "./marks.js";
 import { dismiss, notify } from "./notices.js";
 import { flush, outbox } from "./outbox.js";
 import "./preview.js";

@@ -35,7 +35,7 @@ function marked(note, spans) {
     const chosen = shown.filter(({ row }) => row.key === state.chosen);
     const status = (chosen[0] ?? shown[0])?.status ?? "present";
     const attributes = {
-      class: classes({ shown: shown.length, chosen: chosen.length, "in-view": chosen.some(({ at }) => at === state.inView), qualified: status !== "present" }),
+      class: classes({ shown: shown.length, chosen: chosen.length, "in-view": chosen.some(({ at }) => at === state.inView), [status]: true }),
       title: shown.map(({ row, status }) => [row.code, row.description, status && `(${status})`].join(" ")).join("\n") || null,
       "data-do": shown.length ? "highlight" : null,
       "data-owners": JSON.stringify(shown.map(({ row, at }) => [row.key, at])),

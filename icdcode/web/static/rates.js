@@ -10,8 +10,12 @@ const MOST_ROWS = 1000;
 const HEADINGS = ["Code", "Description", "Accepted", "Rejected", "Rate", "Missed"];
 
 commands.rates = async () => {
+  show(byId("rated"), html("p", { class: "working" }, "Waiting for the server to save and count…"));
+  byId("rates").showModal();
   await flush();
-  const { rate, accepted, rejected, added, codes } = await call(`reviews/acceptance${worklist.batch ? `?batch=${worklist.batch}` : ""}`);
+  const answer = await call(`reviews/acceptance${worklist.batch ? `?batch=${worklist.batch}` : ""}`).catch((refusal) => refusal);
+  if (!answer.codes) return show(byId("rated"), html("p", { class: "outcome problem" }, answer.message));
+  const { rate, accepted, rejected, added, codes } = answer;
   const where = worklist.batches.find((batch) => batch.number === worklist.batch)?.name ?? "all batches";
   const row = (code) => {
     const figures = [number(code.accepted), number(code.rejected), code.rate === null ? "–" : percent(code.rate), number(code.added)];
@@ -25,5 +29,4 @@ commands.rates = async () => {
     html("p", { class: "muted" }, `The model missed ${counted(added, "code")}: coders accepted them, and it had not suggested them.`),
     codes.length > 0 && html("table", {}, html("caption", {}, caption), head, html("tbody", {}, codes.slice(0, MOST_ROWS).map(row))),
   );
-  byId("rates").showModal();
 };

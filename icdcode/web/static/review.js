@@ -8,6 +8,11 @@ export const GROUPS = { check: "Check against the note", proposed: "Proposed", w
 /** Codes from the search, by key, for the moment until the server's sheet lists them. */
 export const searched = new Map();
 
+/** The `status` and `section` of words that a coder has marked, by their place. */
+export const statuses = new Map();
+
+export const placeOf = ({ note, start, end }) => JSON.stringify([state.sheet.number, state.sheet.edition, note, start, end]);
+
 export const keyOf = ({ system, code }) => `${system} ${code}`;
 
 export const samePlace = (a, b) => a.note === b.note && a.start === b.start && a.end === b.end;
@@ -43,7 +48,8 @@ function listed() {
 
 /** The coder's evidence, then the model's. Of an accepted code, only the coder's is `kept`. */
 function spansOf(code, decision) {
-  const own = (decision?.evidence ?? []).map((span) => ({ ...code.evidence.find((one) => samePlace(one, span)), ...span, kept: true }));
+  const read = (span) => code.evidence.find((one) => samePlace(one, span)) ?? statuses.get(placeOf(span));
+  const own = (decision?.evidence ?? []).map((span) => ({ ...read(span), ...span, kept: true }));
   const others = code.evidence.filter((span) => !own.some((one) => samePlace(one, span)));
   return [...own, ...others.map((span) => ({ ...span, kept: decision?.verdict !== "accepted" }))];
 }

@@ -29,7 +29,7 @@ view(() => {
       mover("earlier", "←", "Move the chosen code earlier", at > 0),
       mover("later", "→", "Move the chosen code later", at >= 0 && at < accepted.length - 1),
     ),
-    html("ul", { id: "broken", "aria-label": "Broken rules", "aria-live": "polite" }, state.sheet.broken.map((rule) => html("li", {}, html("b", {}, rule.query ? "Query: " : "Rule: "), rule.message))),
+    html("ul", { id: "broken", tabindex: state.sheet.broken.length ? 0 : null, "aria-label": "Broken rules", "aria-live": "polite" }, state.sheet.broken.map((rule) => html("li", {}, html("b", {}, rule.query ? "Query: " : "Rule: "), rule.message))),
   );
 });
 

@@ -35,6 +35,7 @@ async function draw() {
     const answer = await call(`reviews/admissions/${sheet.number}/stay`).catch((refusal) => refusal);
     if (asked !== wanted) return;
     [steps, problem] = [answer.steps, answer.message];
+    if (answer.passing) asked = ""; // The next refresh asks again.
   }
   show(byId("course"), steps ? table() : html("p", { class: "muted" }, problem || "Reading the stay…"));
 }
