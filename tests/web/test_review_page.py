@@ -167,13 +167,22 @@ def test_keys_are_commands_and_the_coders_evidence_stays(team, visit):
     assert (set(team.verdicts().values()), team.verdicts(2)) == ({"accepted"}, {})
     assert team.admission()["notes"][0]["text"] == NOTE["text"]
 
-    press(page, "Escape", "Escape", "w")
-    page.locator("#find-id").fill("dear")
-    press(page, "Enter")
-    expect(page.locator("#admission-id")).to_have_text("dear-a2")
+
+def test_words_that_a_coder_marks_get_their_status(team, visit):
+    team.add({"id": "a", "text": "😀 Gout. No rash."})
+
+    def ask(note, end):
+        return team.ask(
+            "admissions/1/statuses", {"spans": [{"note": note, "start": 2, "end": end}]}
+        )
+
+    assert ask("a", 6).json() == {"statuses": [{"status": "present", "section": None}]}
+    assert ask("a", 99).status_code == ask("b", 6).status_code == 422
+    page = visit(team.link)
     page.evaluate(SELECT, "rash")
     press(page, "m")
     expect(row(page, "M10.9").locator(".quotes")).to_contain_text("rashdenied")
+    expect(page.locator("mark.denied")).to_have_text("rash")
 
 
 def test_undo_covers_decisions_and_edits_and_evidence_follows_its_words(team, visit):
@@ -249,7 +258,7 @@ def test_typed_notes_keep_their_order_and_a_bad_time_is_marked_on_its_field(team
 def test_a_long_stay_is_readable_and_accessible_in_any_window(team, visit, theme, width, height):
     """A window of 720 by 430 is one of 1440 by 860 at 200% zoom."""
     stay = [{"admission": "stay-1", "text": f"Has {word}."} for word in WORDS.values()]
-    team.add(*stay[:-1], stay[-1] | {"codes": ["I10", "Z99.2"]})
+    team.add(*stay[:-1], stay[-1] | {"codes": ["I10", "Z99.2", "K35.8"]})
     page = visit(team.link, viewport={"width": width, "height": height}, color_scheme=theme)
     press(page, "a", "r", "f")
     page.route("**/stay", lambda route: route.abort())

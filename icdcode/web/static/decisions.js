@@ -14,6 +14,7 @@ const place = ({ note, start, end }) => ({ note, start, end });
 export function choose(key, inView = 0, scrollNotes = true) {
   update({ chosen: key, inView });
   byId("codes").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  byId("sequence").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
   if (scrollNotes) byId("notes").querySelector(".in-view")?.scrollIntoView({ block: "nearest" });
   const row = rowOf(key);
   if (row) announce(`${row.code} ${row.description}, ${row.verdict}`);
