@@ -13,6 +13,8 @@ from icdcode.rules.case import Candidate, Case, Mention, Outcome
 from icdcode.text.notes import Note
 from icdcode.text.tokens import Tokens
 
+_NEGLIGIBLE = 1e-10  # With no evidence either, nothing speaks for a code this unlikely.
+
 
 class Quoter:
     """Turns mentions, which count a batch's tokens, into spans of its notes."""
@@ -50,13 +52,16 @@ def list_codes(
 ) -> list[Code]:
     """The `top_k` likeliest codes, and all that are assigned or withheld.
 
-    `probabilities` are those of the added codes, which the case need not hold.
+    There are fewer if nothing speaks for the rest. `probabilities` are those of the added codes,
+    which the case need not hold.
     """
     assigned, withheld, added = set(outcome.assigned), outcome.withheld, outcome.added
     listed = {
         label: candidate
         for rank, (label, candidate) in enumerate(case.candidates.items())
-        if rank < top_k or label in assigned or label in withheld
+        if (rank < top_k and (candidate.mentions or candidate.probability >= _NEGLIGIBLE))
+        or label in assigned
+        or label in withheld
     }
     for label, why in added.items():
         listed[label] = Candidate(probabilities[label], _shares(why.mentions[:MOST_SPANS]))

@@ -128,7 +128,7 @@ class Rules:
             self._mend(chart, withheld, added)
             assigned += [Label(system, code) for code in chart.codes]
             if principal and kind_of(system) == "diagnosis":
-                code = choose_principal(chart, self.first_listed)
+                code = choose_principal(chart, self.first_listed, {x.code for x in added})
                 first = Label(system, code) if code else None
         kept = set(assigned)
         return Outcome(

@@ -12,6 +12,12 @@ _STANDINGS = {
     "retired": "{} is no longer a complete code.",
     "unknown": "{} is not in the code set.",
 }
+# Accidents of an unspecified kind, with those that say more. Their titles need share no word.
+_VAGUE_ACCIDENTS = {
+    "W19": Ranges.of("W00-W17 W18.0 W18.1 W18.3"),
+    "V89.2": Ranges.of("V02-V04 V12-V14 V20-V79"),
+    "E888.9": Ranges.of("E880-E886 E888.0-E888.8"),
+}
 
 
 def parent(chart: Chart) -> Iterator[Breach]:
@@ -39,12 +45,20 @@ def incomplete(chart: Chart) -> Iterator[Breach]:
 def unspecified(chart: Chart) -> Iterator[Breach]:
     """An unspecified code beside one of its chapter that names the same condition more closely."""
     for code, vague in reversed(list(chart.facts.items())):
-        if not (vague.unspecified and vague.words) or vague.circumstance or vague.external:
-            continue
+        if other := next(_closer(chart, vague), None):
+            yield Breach(f"{other} is more specific than {code}.", (code,), beside=(other,))
+
+
+def _closer(chart: Chart, vague: Facts) -> Iterator[str]:
+    code = vague.code
+    if vague.external:
+        for start, closer in _VAGUE_ACCIDENTS.items():
+            if code.startswith(start):
+                yield from chart.within(closer)
+    elif vague.unspecified and vague.words and not vague.circumstance:
         for other, precise in chart.facts.items():
             if other[0] == code[0] and other != code and _says_more(precise, vague):
-                yield Breach(f"{other} is more specific than {code}.", (code,), beside=(other,))
-                break
+                yield other
 
 
 def _says_more(precise: Facts, vague: Facts) -> bool:

@@ -3,11 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from icdcode.codes.label import CM, WHO, Label, kind_of
 from icdcode.codes.ranges import Ranges
-from icdcode.rules.case import CONCLUSIONS, Candidate
+from icdcode.rules.case import CONCLUSIONS, Mention
 from icdcode.rules.chart import Chart
 from icdcode.rules.facts import Facts
 
@@ -49,17 +49,24 @@ _PRIOR_CASES = 1.0  # Added to both counts of a learnt ratio, which holds rare c
 _LEAST_LEARNT = 0.1
 
 
-def choose_principal(chart: Chart, first_listed: Mapping[str, float]) -> str | None:
-    """`first_listed` is what `learn_order` found."""
+def choose_principal(
+    chart: Chart, first_listed: Mapping[str, float], added: Collection[str]
+) -> str | None:
+    """`first_listed` is what `learn_order` found, and `added` the codes that checks put in."""
     eligible = [code for code, known in chart.facts.items() if may_be_first(known)]
     if not eligible:
         return None
-    places = {code: _place(chart.codes[code]) for code in eligible}
+    mentions = {code: chart.codes[code].mentions for code in eligible}
+    # An added code borrows the words of its causes, but not the rank of one that is still listed.
+    taken = {m for code in eligible if code not in added for m in mentions[code]}
+    for code in mentions.keys() & added:
+        mentions[code] = tuple(m for m in mentions[code] if m not in taken)
+    places = {code: _place(mentions[code]) for code in eligible}
     order = sorted(set(places.values()))
 
     def merit(code: str) -> float:
         candidate, known = chart.codes[code], chart.facts[code]
-        sections = {mention.section for mention in candidate.mentions}
+        sections = {mention.section for mention in mentions[code]}
         total = math.log(max(candidate.probability, 1e-9)) + _SYMPTOM * known.symptom
         total += sum(weight for section, weight in _SECTIONS.items() if section in sections)
         total += _FIRST / (1 + order.index(places[code])) + _CONCLUDED * (places[code][0] < 2)
@@ -109,10 +116,10 @@ def learn_order(coded: Iterable[Sequence[Label]]) -> dict[str, float]:
     }
 
 
-def _place(candidate: Candidate) -> tuple[int, float]:
+def _place(mentions: Iterable[Mention]) -> tuple[int, float]:
     """A code's first mention in a list of diagnoses, or else in an assessment, or else at all."""
     tiers = (
         (0 if m.section == "diagnoses" else 1 if m.section in CONCLUSIONS else 2, m.first)
-        for m in candidate.mentions
+        for m in mentions
     )
     return min(tiers, default=(2, math.inf))

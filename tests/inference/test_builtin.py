@@ -120,3 +120,10 @@ def test_a_bad_table_of_terms_is_refused(tmp_path, table, message):
         (tmp_path / "terms.csv").write_text(table)
     with pytest.raises(icdcode.InputError, match=message):
         icdcode.load(terms=str(tmp_path / "terms.csv"))
+
+
+def test_the_list_is_not_filled_with_codes_for_which_nothing_speaks(builtin):
+    nothing, gout = builtin.predict(["Xyzzy plugh.", "Gout. No asthma."], top_k=50)
+    assert nothing["codes"] == []
+    assert all(code["evidence"] for code in gout["codes"])
+    assert {"M10.9", "J45.909"} <= {code["code"] for code in gout["codes"]}

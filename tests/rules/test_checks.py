@@ -44,6 +44,8 @@ def assigned(*arguments, **keywords):
         ("I10.99", "", "incomplete"),
         ("I50.9 I50.23", "I50.23", "unspecified"),
         ("D64.9 D62", "D62", "unspecified"),
+        ("W19.XXXA W00.0XXA", "W00.0XXA", "unspecified"),
+        ("V89.2XXA V43.52XA", "V43.52XA", "unspecified"),
         ("I85.00 I85.01", "I85.01", "unspecified"),
         ("E10.9 E11.9", "E10.9", "excludes1"),
         ("E11.9 E10.9", "E11.9", "excludes1"),
@@ -171,6 +173,7 @@ def test_a_note_gets_its_best_code_if_that_is_fairly_likely_and_affirmed():
 
 def test_other_systems_and_categories_get_the_checks_that_suit_them():
     assert assigned("428 428.0 780.6", ICD9) == {"428.0", "780.60"}
+    assert assigned("E888.9 E880.9", ICD9) == {"E880.9"}
     assert assigned("I50 E11.9 E10.9", WHO) == {"I50.9", "E11.9", "E10.9"}
     assert assigned("I10 I50", rules=Rules(official_checks([CM], "category"))) == {"I10", "I50"}
     assert assigned("cat cats", "other") == {"cat", "cats"}
@@ -184,6 +187,9 @@ def test_other_systems_and_categories_get_the_checks_that_suit_them():
         ({"I25.10": "diagnoses", "I21.4": "principal_diagnosis"}, "I21.4"),
         ({"K35.80": "diagnoses", "E03.9": "diagnoses"}, "K35.80"),
         ({"I50.23": "principal_diagnosis", "I10": "diagnoses"}, "I11.0"),
+        ({"J44.9": "hospital_course", "J18.9": "principal_diagnosis"}, "J18.9"),
+        ({"J44.9": "principal_diagnosis", "J18.9": "diagnoses"}, "J44.0"),
+        ({"N18.4": "principal_diagnosis", "E11.9": "diagnoses"}, "E11.22"),
         ({"W19.XXXA": None, "S72.142A": None}, "S72.142A"),
         ({"F02.80": None, "G30.9": None}, "G30.9"),
         ({"R65.21": None, "A41.9": None}, "A41.9"),
