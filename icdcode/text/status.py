@@ -23,6 +23,7 @@ _DENIED, _UNCERTAIN, _HISTORICAL, _FAMILY, _HYPOTHETICAL = map(bit, range(1, len
 _LISTS_OF_DIAGNOSES = ("past_history", "admission_diagnoses", "principal_diagnosis", "diagnoses")
 _STATE_DIAGNOSES = (*_LISTS_OF_DIAGNOSES, "assessment", "plan")
 _LONGEST_ITEM = 3  # Words, in a list of tests.
+_LISTS_OF_TASKS = ("plan", "instructions")
 _LISTS_OF_FINDINGS = ("review_of_systems", "examination", "results")
 
 # Where scopes overlap, the first of these wins.
@@ -72,7 +73,7 @@ def read_status(
     last: tf.Tensor,
 ) -> tf.Tensor:
     """Each token's index into `names.STATUSES`."""
-    signs = _signs(marks, breaks)
+    signs = _signs(marks, found.kinds, breaks, sections.section)
     cues = _cues(marks, found, breaks, signs, sections.heading)
     forward = _forward(marks, found.kinds, breaks, cues, signs, sections.section)
     bits = forward | _backward(marks, found.kinds, breaks, cues, signs, sections.section, last)
@@ -84,7 +85,7 @@ def read_status(
     return tf.gather(_STATUS_OF_BITS, tf.where(bits > 0, bits, by_section))
 
 
-def _signs(marks: tf.Tensor, breaks: tf.Tensor) -> _Signs:
+def _signs(marks: tf.Tensor, kinds: tf.Tensor, breaks: tf.Tensor, section: tf.Tensor) -> _Signs:
     """A "(-)" between two words goes with the first, unless the clause began with a sign."""
     before = has(marks, names.MINUS_BEFORE | names.PLUS_BEFORE)
     begins = previous((breaks == 2) | has(marks, names.COMMA | names.COLON | names.SEMICOLON))
@@ -93,6 +94,13 @@ def _signs(marks: tf.Tensor, breaks: tf.Tensor) -> _Signs:
     minus_before = has(marks, names.MINUS_BEFORE) | (previous(minus & signs_lead) & ~begins)
     minus_before &= has(marks, names.LOWER_CASE | names.UPPER_CASE)  # Not a negative number.
     minus_after = minus & ~(following(minus_before) & (breaks < 2))
+    # An empty box that opens an item of a plan marks a task, and denies nothing.
+    minus_before &= ~(previous(breaks == 2) & is_among(section, _LISTS_OF_TASKS))
+    # In "Gout: Yes [ ] No [x]" the first answer has no box before it, so boxes follow their words.
+    yes = has(kinds, phrases.YES)
+    answer = previous(has(marks, names.COLON | names.QUESTION)) & ~before & (breaks == 0)
+    unticked = answer & (yes | following(yes)) & following(minus_before)
+    minus_before = (minus_before & ~previous(unticked)) | unticked
     return _Signs(minus_before, minus_after, before | minus_before)
 
 

@@ -60,6 +60,8 @@ def assigned(*arguments, **keywords):
         ("A41.9 R57.9", "A41.9 R65.21", "combination"),
         ("I11.0", "I11.0 I50.9", "companion"),
         ("G30.9", "G30.9 F02.80", "companion"),
+        ("G31.83", "G31.83 F02.80", "companion"),
+        ("T83.511A", "T83.511A N39.0", "companion"),
         ("E11.22", "E11.22 N18.9", "companion"),
         ("N19 N18.9 E11.22", "E11.22 N18.9", "excludes1"),
     ],

@@ -59,12 +59,16 @@ FALSE_CUES = [
     "{Gram} negative {sepsis}. {Triple} negative {breast cancer}.",
     "{Hypertension} is not well controlled. {COPD} not on {oxygen}.",
     "Not only {gout} but {asthma}.",
+    "VS: {fever} of 39. {Tachycardia} on arrival, initial VS were {hypoxic}.",
     "{Heart failure}, net negative 2 L.",
     "{Graft}-versus-host disease. {Placenta} previa. {Fear} of flying. {Absent} pulses.",
     "{Rash} from the {measles:hypothetical} vaccine. {Fever} after vaccination.",
     "Acquired {absence} of left {kidney}.",
 ]
 FORMS = [
+    "Transitional issues:\n[ ] New lung {nodule} needs a scan\n[] Recheck {anemia}",
+    "{Hepatitis:denied} C:  Yes [ ]  No [x]\n{Gout}:  Yes [x]  No [ ]\n{Asthma}:  Yes [x]  No [ ]",
+    "{Gout}: No [ ] Yes [x]\n{Asthma:denied}: No [x] Yes [ ]",
     "{asthma:denied}: none\n{gout}: yes\n{Diabetes:denied} - no",
     "{Asthma}: no {attacks:denied} this year",
     "{Asthma:denied}: no {Heart failure}: yes",
