@@ -23,6 +23,7 @@ STATEMENTS = {
     "CKD stage 4.": "N18.4",
     "Diagnosis: ALL.": "C91.00",
     "That is all.": "",
+    "We do what we can, and the list is complete.": "",
     "Sats were 97% on RA.": "",
     "Her RA is well controlled.": "M06.9",
     "Vitamin K deficiency.": "E56.1",

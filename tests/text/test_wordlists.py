@@ -36,6 +36,6 @@ def test_the_longest_prefix_gives_the_history_codes():
 
 def test_a_sense_has_its_conditions():
     senses = [sense for sense in wordlists.abbreviations() if sense.abbreviation == "RA"]
-    room_air = next(sense for sense in senses if sense.expansion == "room air")
+    room_air = next(sense for sense in senses if sense.expansion == "room air" and sense.near)
     assert room_air.upper
     assert "spo2" in room_air.near

@@ -67,10 +67,10 @@ def build_tree(read: Read, label_of: Mapping[str, int], labels: int) -> Tree:
     entries = {code: entry for code, entry in tabular().items() if code[:3] in wanted}
     texts = [text for entry in entries.values() for text in (entry.title, *entry.terms)]
     texts += [wording for entry in entries.values() for wording in entry.sevenths.values()]
-    texts = list(dict.fromkeys(["right left bilateral open other", *texts]))
+    texts = list(dict.fromkeys(["right left bilateral open other not", *texts]))
     said, text_of = read([*map(_plain, texts), *map(_asides, texts)])
     *sides, open_, other = said.concepts[:5, 0].tolist()
-    names = dict(zip(texts, _names(said, text_of, len(texts), other), strict=True))
+    names = dict(zip(texts, _names(said, text_of, len(texts), other, said.stems[5]), strict=True))
 
     found = _entries(entries, names, said.concepts.tolist())
     nodes = {code: labels + number for number, code in enumerate(entries)}
@@ -98,7 +98,7 @@ def _asides(text: str) -> str:
     return " ".join(_ASIDE.findall(text))
 
 
-def _names(said: Words, text_of: np.ndarray, count: int, other: int) -> list[_Name]:
+def _names(said: Words, text_of: np.ndarray, count: int, other: int, not_: int) -> list[_Name]:
     """The first `count` texts are names without their asides, and the rest are those asides."""
 
     def has(role: int) -> np.ndarray:
@@ -117,7 +117,15 @@ def _names(said: Words, text_of: np.ndarray, count: int, other: int) -> list[_Na
         walk.EITHER: has(words.ALTERNATIVE),
     }
     kinds = np.select(list(cases.values()), list(cases), walk.NEEDED)
-    in_key = ~(lacking | vague | has(words.UNSAID | words.IMPLIED | words.SIDE)) & (text_of < count)
+    # An entry leaves out "without bleeding" and ", not intractable". But "do not resuscitate" and
+    # "absence of kidney" are nothing without the words that they deny.
+    aside = (np.roll(said.clause, 1) != said.clause) | np.roll(has(words.UNSAID), -1)
+    opens = has(words.OPENS_LACK) & ((said.stems != not_) | aside)
+    latest = np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))
+    left_out = lacking & opens[latest] & (text_of[latest] == text_of)
+    in_key = ~(left_out | vague | has(words.UNSAID | words.IMPLIED | words.SIDE)) & (
+        text_of < count
+    )
 
     names = [_Name([], {}) for _ in range(count)]
     # "Without" itself chooses nothing, or any denial nearby would count for the option.

@@ -134,9 +134,8 @@ class Surroundings(Spending):
         key = ops.paired(note, section)
         run = tf.cumsum(tf.cast(key != tf.pad(key, [[1, 0]])[:-1], tf.int32))
         start = tf.searchsorted(run, tf.gather(run, self._extent.first))
-        return tf.math.log1p(
-            real(tf.gather(sentence, self._extent.first) - tf.gather(sentence, start))
-        )
+        since = tf.gather(sentence, self._extent.first) - tf.gather(sentence, start)
+        return tf.where(tf.gather(section, start) > 0, tf.math.log1p(real(since)), 0.0)
 
     def note_has(self, kind: str) -> tf.Tensor:
         """Whether its note has a section of this kind, which tells the setting and the layout."""
