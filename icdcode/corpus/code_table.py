@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from icdcode.corpus.column_values import columns_of
-from icdcode.corpus.columns import Columns, plain, recognised
+from icdcode.corpus.columns import Columns, header_score, plain
 from icdcode.corpus.grouping import Group, Grouping
 from icdcode.corpus.layout import DOCUMENT_FORMS, TEXT_SUFFIXES
-from icdcode.corpus.record import Record, cell, identifier, is_real, note_id
+from icdcode.corpus.record import Record, cell, id_or_placeholder, identifier, is_real
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import FOOTER, Table, read_table
 from icdcode.corpus.table_notes import UNREAD_COLUMNS
@@ -22,9 +22,8 @@ def with_admissions(records: Iterator[Record], source: Source) -> Iterator[Recor
     table, columns = _open(source)
     admissions: dict[str, str] = {}
     if "admission" in columns.single and _names_notes(table, columns, source):
-        for number, cells in table.rows:
-            place = f"{table.name}, row {number}"
-            admission = identifier(columns.get("admission", cells), place)
+        for place, cells in table.placed_rows():
+            admission = id_or_placeholder(columns.get("admission", cells), place)
             for name in _spellings(columns.get("id", cells), place) if is_real(admission) else ():
                 admissions.setdefault(name, admission)
     for record in records:
@@ -41,9 +40,8 @@ def join_code_table(grouping: Grouping, source: Source) -> None:
             by_note[note.id].append(group)
     names_notes, matched = _names_notes(table, columns, source), False
     groups: list[Group] = []
-    for number, cells in table.rows:
-        place = f"{table.name}, row {number}"
-        admission = identifier(columns.get("admission", cells), place)
+    for place, cells in table.placed_rows():
+        admission = id_or_placeholder(columns.get("admission", cells), place)
         ids = (columns.get(role, cells).strip() for role in ("id", "admission", "patient"))
         if not columns.repeats_ids and not any(ids):
             pass  # The row goes on with the codes of the one above.
@@ -67,7 +65,7 @@ def join_code_table(grouping: Grouping, source: Source) -> None:
         grouping.left_out[UNREAD_COLUMNS] += sum(bool(cell(cells[i])) for i in columns.unread)
         for group in groups:
             matched = True
-            patient = identifier(columns.get("patient", cells), place)
+            patient = id_or_placeholder(columns.get("patient", cells), place)
             grouping.identify(group, patient, cell(columns.get("split", cells)), place)
             if (codes := columns.codes_of(cells, source)) is not None:
                 grouping.add_codes(group, codes, place, columns.rank_of(cells, codes))
@@ -81,10 +79,7 @@ def join_code_table(grouping: Grouping, source: Source) -> None:
 
 
 def _open(source: Source) -> tuple[Table, Columns]:
-    def score(header: list[str]) -> int:
-        roles = recognised(header, source)
-        return len(roles) if "codes" in roles else 0
-
+    score = header_score(source, "codes")
     path = Path(source.codes or source.notes).expanduser()
     table = read_table(path, score, source.codec, source.codes_sheet, "--codes_sheet")
     table, columns = columns_of(table, source, notes=False)
@@ -104,7 +99,7 @@ def _names_notes(table: Table, columns: Columns, source: Source) -> bool:
 
 def _spellings(value: str, place: str) -> list[str]:
     """The ids that a cell may mean: a file's name may come with its ending and its folders."""
-    name = note_id(value, place)
+    name = identifier(value, place)
     if not name[1:].lower().endswith((*TEXT_SUFFIXES, *DOCUMENT_FORMS)):
         return [name]
     path = PureWindowsPath(name)

@@ -128,7 +128,7 @@ def _are_codes(values: list[str]) -> bool:
 
 
 def _is_second_header(header: list[str], cells: list[str], source: Source) -> bool:
-    """As under a wide "Diagnoses": Principal, 2, 3. The other headings take up both rows."""
+    """Whether the first row goes on with the header, as "Principal, 2, 3" under "Diagnoses"."""
     if all(header) or any(
         len(value) > 40 or re.search(r"\d{3}|[A-Z]\d\d", value) for value in cells
     ):
@@ -177,7 +177,7 @@ def _widened(columns: Columns, header: list[str], rows: Rows) -> Columns:
 
 
 def _true_ids(table: Table, columns: Columns, rows: Rows, source: Source) -> dict[str, int]:
-    """`columns.single`, less the ids and line numbers that are none, and with lines that are."""
+    """`columns.single`, corrected where the values belie a heading of ids or line numbers."""
     single, names = dict(columns.single), [plain(heading) for heading in table.header]
     for role in ("admission", "patient", "line"):
         if role not in single or flagged(role, source):
@@ -225,7 +225,7 @@ def _has_split_notes(columns: Columns, rows: Rows) -> bool:
 
 
 def _numbers_lines(values: list[str], columns: Columns, rows: Rows) -> bool:
-    """A count that never starts again, through several notes, numbers the table's rows."""
+    """Whether the values number each note's lines, and not the rows of the whole table."""
     if not values or any(number_in(value) is None for value in values):
         return False
     notes = {(columns.get("id", cells), columns.get("admission", cells)) for cells in rows}

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -81,7 +81,7 @@ class Columns:
     codes: list[CodeColumn]
     single: dict[str, int]
     overflow: list[int]  # Where a long text goes on.
-    repeats_ids: bool = False  # Whether several rows name one id, so that none need lack it.
+    repeats_ids: bool = False  # Whether ids are written again on each row that they belong to.
     unread: list[int] = field(default_factory=list)  # Other columns that seem to hold codes.
     prose: list[int] = field(default_factory=list)  # Other columns that seem to hold notes.
     # Other columns, such as a patient's name, that may be all that tells one note from the next.
@@ -122,6 +122,16 @@ def plain(heading: str) -> str:
 def recognised(header: list[str], source: Source) -> set[str]:
     """The roles that some cell of this row names, if it is the header."""
     return {role for cell in header if len(cell) < 80 for role in _roles(cell, source)}
+
+
+def header_score(source: Source, *either: str) -> Callable[[list[str]], int]:
+    """Counts the roles that a row names, provided that one of them is in `either`."""
+
+    def score(header: list[str]) -> int:
+        roles = recognised(header, source)
+        return len(roles) if roles.intersection(either) else 0
+
+    return score
 
 
 @lru_cache(maxsize=1 << 12)

@@ -1,7 +1,6 @@
 """FHIR R4: notes from DocumentReference resources, and their codes from Condition resources."""
 
 import base64
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from icdcode.codes.label import CM, WHO, kind_of, revision_of
 from icdcode.codes.written import Written
 from icdcode.corpus.documents import Scan, document_text
+from icdcode.corpus.files import count_and_warn
 from icdcode.corpus.note_text import readable
 from icdcode.corpus.record import Record, is_real
 from icdcode.corpus.spool import Spool
@@ -137,7 +137,7 @@ class Resources:
                     more_rows=rows.pop(("Encounter", encounter), [])
                     + rows.pop(("DocumentReference", document.id), []),
                     extracted=True,
-                    # An identifier is no resource's id.
+                    # A patient or encounter known only by an identifier cannot be referred to.
                     from_fhir=bool(document.id)
                     and "?" not in document.subject + document.encounter,
                 )
@@ -228,10 +228,8 @@ class Resources:
         for found in by_type[best]:
             try:
                 texts.append(self._decoded(*found, _FORMS[best], document.place))
-            except Scan as scan:  # Unlike a file in a folder, it cannot just be moved away.
-                if not self._left_out[SCANS]:
-                    logging.getLogger(__name__).warning(scan)
-                self._left_out[SCANS] += 1
+            except Scan as scan:  # Not refused, since a user cannot easily take it out of a bundle.
+                count_and_warn(self._left_out, SCANS, str(scan))
         return "\n\n".join(dict.fromkeys(texts)) if texts else None
 
     def _decoded(self, stored: tuple[int, int], charset: str | None, form: str, place: str) -> str:

@@ -3,9 +3,11 @@
 import gzip
 import io
 import itertools
+import logging
 import sys
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,6 +54,15 @@ def decoding(name: str, codec: str | None) -> Iterator[None]:
         raise InputError(f"{name} is damaged or cut short. Download or copy it again.") from None
 
 
+def open_bytes(path: Path) -> io.BufferedReader:
+    raw: Any
+    if str(path) == STANDARD_INPUT:
+        raw = io.FileIO(sys.stdin.fileno(), closefd=False)
+    else:
+        raw = gzip.open(path) if path.suffix.lower() == ".gz" else io.FileIO(path)  # noqa: SIM115
+    return io.BufferedReader(raw, 1 << 18)
+
+
 def text_lines(path: Path, codec: str | None = None) -> Iterator[str]:
     """Lines with their own line ends, so that offsets count the file's characters."""
     blocks = _text_blocks(path, codec)
@@ -60,18 +71,11 @@ def text_lines(path: Path, codec: str | None = None) -> Iterator[str]:
 
 def _text_blocks(path: Path, codec: str | None) -> Iterator[str]:
     """Many whole lines at a time, which is quicker than asking a gzipped file for each."""
-    raw: Any
     name = name_of(path)
     limit = _MAX_JSON_LINE if path.suffix.lower() == ".json" else _MAX_LINE
-    if str(path) == STANDARD_INPUT:
-        raw = io.FileIO(sys.stdin.fileno(), closefd=False)
-    else:
-        raw = gzip.open(path) if path.suffix.lower() == ".gz" else io.FileIO(path)  # noqa: SIM115
     with (
         decoding(name, codec),
-        io.TextIOWrapper(
-            io.BufferedReader(raw, 1 << 18), codec or "utf-8-sig", newline=""
-        ) as stream,
+        io.TextIOWrapper(open_bytes(path), codec or "utf-8-sig", newline="") as stream,
     ):
         block = stream.read(_BLOCK)
         if block.count("\0") * 4 > len(block):  # UTF-16 without its mark passes for UTF-8.
@@ -90,6 +94,13 @@ def unpacked_size(file: Path | IO[bytes]) -> int:
             return sum(member.file_size for member in archive.infolist())
     except zipfile.BadZipFile:
         return 0
+
+
+def count_and_warn(left_out: Counter[str], reason: str, warning: str, count: int = 1) -> None:
+    """Only the first of its kind gets the warning."""
+    if not left_out[reason]:
+        logging.getLogger(__name__).warning(warning)
+    left_out[reason] += count
 
 
 def too_long(place: str) -> InputError:

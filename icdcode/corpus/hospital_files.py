@@ -1,6 +1,5 @@
 """A hospital's own export: JSON, FHIR, tables, documents or text files."""
 
-import gzip
 import itertools
 import logging
 import re
@@ -9,10 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdcode.corpus.columns import recognised
+from icdcode.corpus.columns import header_score, recognised
 from icdcode.corpus.documents import MAX_BYTES, document_text
 from icdcode.corpus.fhir import Resources
-from icdcode.corpus.files import STANDARD_INPUT, NoNotes, decoding, name_of, text_lines, too_long
+from icdcode.corpus.files import (
+    STANDARD_INPUT,
+    NoNotes,
+    decoding,
+    name_of,
+    open_bytes,
+    text_lines,
+    too_long,
+)
 from icdcode.corpus.json_lines import json_values, record_of
 from icdcode.corpus.layout import (
     DOCUMENT_FORMS,
@@ -60,7 +67,7 @@ class _Export:
     source: Source
     left_out: Counter[str]
     need_codes: bool
-    in_folder: bool  # There, an empty file is an empty note.
+    in_folder: bool  # In a folder, an empty file counts as an empty note.
     fhir: Resources
 
     def folder(self, layout: Layout) -> Iterator[Record]:
@@ -90,11 +97,12 @@ class _Export:
     def file(self, path: Path, note_name: str, split: str) -> Iterator[Record]:
         source, name, ending = self.source, name_of(path), suffix(path)
         if ending in TABLE_SUFFIXES:
-            table = read_table(path, self._score, source.codec, source.sheet, "--sheet")
+            table = read_table(
+                path, header_score(source, "text"), source.codec, source.sheet, "--sheet"
+            )
             return table_notes(table, source, self.left_out, self.need_codes)
         if form := DOCUMENT_FORMS.get(ending):
-            opener = gzip.open if path.suffix.lower() == ".gz" else open
-            with decoding(name, source.codec), opener(path, "rb") as file:
+            with decoding(name, source.codec), open_bytes(path) as file:
                 content = file.read(MAX_BYTES + 1)
             text = document_text(content, form, name, source.codec, self.left_out)
             return iter([Record(name, text, note_name, extracted=True)])
@@ -132,10 +140,6 @@ class _Export:
                 raise InputError(str(refusal))
         if refusal:
             raise refusal
-
-    def _score(self, header: list[str]) -> int:
-        roles = recognised(header, self.source)
-        return len(roles) if "text" in roles else 0
 
     def _is_table(self, head: list[str]) -> bool:
         """Whether a text file has a header at its top or below a title, or only rows of notes."""

@@ -47,8 +47,8 @@ def read_label_table(
     usual_kind = column.kind or (named[0] if len(named) == 1 else "")
     seen: dict[Written, Seen] = {}
     values, passed = {}, 0
-    for number, cells in table.rows:
-        place, text = f"{table.name}, row {number}", cells[column.position].strip()
+    for place, cells in table.placed_rows():
+        text = cells[column.position].strip()
         if wanted and (not value_at or value_at[0] >= len(cells)):
             raise InputError(
                 f"{place} has no {value_columns[0]}. Head the columns code and {value_columns[0]}."

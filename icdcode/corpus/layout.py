@@ -1,6 +1,5 @@
 """Tells what `--notes` points at, and which files that means, without reading the notes."""
 
-import gzip
 import os
 import re
 import zipfile
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from icdcode.corpus.files import STANDARD_INPUT, decoding
+from icdcode.corpus.files import STANDARD_INPUT, decoding, open_bytes
 from icdcode.review import database
 from icdcode.storage.errors import InputError
 
@@ -146,6 +145,5 @@ def _mimic_tables(files: Sequence[Path], names: Iterable[str]) -> list[Path]:
 
 
 def _has_mimic_header(path: Path) -> bool:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with decoding(str(path), "utf-8"), opener(path, "rb") as file:
+    with decoding(str(path), "utf-8"), open_bytes(path) as file:
         return b"hadm_id" in file.readline(1000).lower()

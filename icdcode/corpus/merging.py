@@ -23,13 +23,11 @@ def merge(earlier: Grouping, later: Grouping) -> None:
             earlier.left_out[REPLACED] += 1
             group.patient, group.split = group.patient or known.patient, group.split or known.split
             if group.made_up_id:
-                group.id, group.made_up_id, groups[same] = known.id, known.made_up_id, group
+                key, group.id, group.made_up_id = same, known.id, known.made_up_id
             elif known.made_up_id:
-                groups[key] = group
                 del groups[same]
                 by_text.pop(_texts(known), None)
-            else:
-                groups[key] = group
+            groups[key] = group
         elif isinstance(key, str) and key not in groups:
             groups[key] = group
         else:

@@ -94,8 +94,8 @@ def _rows(path: Path, codec: str, *either: str) -> Iterator[tuple[str, dict[str,
     if not table.header:
         raise InputError(f"{path} lacks MIMIC's header row. Download it again.")
     names = [plain(name) for name in table.header]
-    for number, cells in table.rows:
-        yield f"{table.name}, row {number}", dict(zip(names, cells, strict=False))
+    for place, cells in table.placed_rows():
+        yield place, dict(zip(names, cells, strict=False))
 
 
 def _note(place: str, row: dict[str, str], admission: str, category: str) -> Record:

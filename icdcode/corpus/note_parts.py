@@ -1,6 +1,5 @@
 """Joins the parts of notes that an export has cut up."""
 
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ from functools import cache
 
 from icdcode.codes.catalogue import catalogue
 from icdcode.codes.label import CM
-from icdcode.corpus.files import too_long
+from icdcode.corpus.files import count_and_warn, too_long
 from icdcode.corpus.note_text import without_markup
 from icdcode.corpus.record import Record
 from icdcode.corpus.spool import Spool
@@ -70,7 +69,7 @@ def whole_notes(records: Iterable[Record], left_out: Counter[str]) -> Iterator[R
 
 
 def runs_on(text: str, following: str) -> bool:
-    """Whether a text that starts as a sentence does breaks off, and the next one goes on."""
+    """Whether `text` breaks off in a sentence and `following` goes on in lower case."""
     unfinished = not text.islower() and text.rstrip()[-1:] not in ".!?"
     return unfinished and following.lstrip()[:1].islower()
 
@@ -94,9 +93,8 @@ def _assembled(note: _Parts, spool: Spool, width: int, left_out: Counter[str]) -
         for row in (record, *record.more_rows):
             row.code_rank = row.line if row.code_rank is None else row.code_rank
     elif missing := lines[-1] - min(lines[0], 1) + 1 - len(lines):
-        if not left_out[MISSING_LINES]:
-            logging.getLogger(__name__).warning(f"{record.place}: this note lacks some lines.")
-        left_out[MISSING_LINES] += missing
+        warning = f"{record.place}: this note lacks some lines."
+        count_and_warn(left_out, MISSING_LINES, warning, missing)
     if sum(map(len, parts)) > 2 * MAX_CHARACTERS:  # Markup may take up half.
         raise too_long(record.place)
     record.text, record.extracted = joined(parts, width), record.extracted or len(parts) > 1
@@ -104,7 +102,7 @@ def _assembled(note: _Parts, spool: Spool, width: int, left_out: Counter[str]) -
 
 
 def _width(lengths: Counter[int]) -> int:
-    """The size at which text was cut wherever that fell, given the lengths before cuts; or -1."""
+    """The fixed size at which the export cuts text, or -1. `lengths` omits last parts."""
     width = max(lengths, default=0)
     usual = lengths[width] * 2 > lengths.total()
     return width if usual and (lengths[width] > 1 or width >= _CHUNK) else -1

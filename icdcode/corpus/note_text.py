@@ -1,11 +1,11 @@
 """The plain text of a note that an export holds as markup or base64."""
 
 import base64
-import logging
 import re
 from collections import Counter
 from contextlib import suppress
 
+from icdcode.corpus.files import count_and_warn
 from icdcode.corpus.record import Mention, Record
 from icdcode.storage.errors import InputError
 from icdcode.text.markup import is_cut_rtf, is_xml, plain_text
@@ -30,9 +30,7 @@ def readable(text: str, place: str, left_out: Counter[str]) -> str:
             "HTML or RTF."
         )
     if is_cut_rtf(text):
-        if not left_out[CUT_RTF]:
-            logging.getLogger(__name__).warning(f"{place}: this note's RTF is cut short.")
-        left_out[CUT_RTF] += 1
+        count_and_warn(left_out, CUT_RTF, f"{place}: this note's RTF is cut short.")
     try:
         return plain_text(text)
     except (ValueError, TypeError, OverflowError, RecursionError):

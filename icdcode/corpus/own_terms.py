@@ -62,7 +62,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str, str, list[str]]]:
     if at and ("term" not in at or len(at) < 2):
         raise InputError(f"{table.name} is not a table of terms. {_REMEDY}")
     above = ["", ""]
-    for count, (number, cells) in enumerate(table.rows):
+    for count, (place, cells) in enumerate(table.placed_rows()):
         if count == MOST_ROWS:
             raise InputError(f"{table.name} has over {MOST_ROWS:,} terms, which is the limit.")
         if at:
@@ -72,7 +72,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str, str, list[str]]]:
         pairs = zip(row, above + row[len(above) :], strict=False)
         row = [earlier if own.lower() in DITTO else own for own, earlier in pairs]
         row[0] = row[0] or above[0]  # A further meaning or code of the term above.
-        place, above = f"{table.name}, row {number}", row
+        above = row
         if not row[0]:
             raise InputError(f"{place} lacks a term. {_REMEDY}")
         # As a term "NA" is sodium, and only elsewhere an empty cell.

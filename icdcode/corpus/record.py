@@ -48,7 +48,7 @@ class Record:
     rank: tuple[int, ...] = ()  # Orders notes of the same time.
     split: str = ""  # As written.
     mentions: tuple[Mention, ...] = ()
-    known_by_text: bool = False  # One code to a row, and only the text says which note.
+    known_by_text: bool = False  # The rows of one note have no id, and share only their text.
     code_rank: int | None = None  # Where the source numbers the codes: the principal one is lowest.
     more_rows: list["Record"] = field(default_factory=list)  # Rows that add codes to this note.
     line: int | None = None  # Which part of a note this is, where rows are numbered.
@@ -68,12 +68,13 @@ def is_real(id: str) -> bool:
     return bool(cell(id)) and not (_NO_ID.fullmatch(id) or _FILLER.fullmatch(id))
 
 
-def note_id(value: str, place: str) -> str:
-    return "" if _NO_ID.fullmatch(value.strip()) else identifier(value, place)
-
-
 def identifier(value: str, place: str) -> str:
-    """An id from a table, where 123 may have been saved as 123.0."""
+    """An id from a table, or "" for a word such as "unknown"."""
+    return "" if _NO_ID.fullmatch(value.strip()) else id_or_placeholder(value, place)
+
+
+def id_or_placeholder(value: str, place: str) -> str:
+    """A cell under a heading of ids, where 123 may have been saved as 123.0."""
     value = cell(value)
     if value.lower() in DITTO:
         return ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from icdcode.corpus.columns import find_columns, recognised
+from icdcode.corpus.columns import find_columns, header_score
 from icdcode.corpus.record import identifier, split_named, split_of
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import read_table
@@ -18,15 +18,10 @@ def read_split_lists(paths: Sequence[Path], codec: str) -> dict[str, str]:
     list of ids whose name says the split, as CAML's `train_full_hadm_ids.csv` is.
     """
     source = Source()
-
-    def score(header: list[str]) -> int:
-        roles = recognised(header, source)
-        return len(roles) if roles & {"id", "admission"} else 0
-
     splits: dict[str, str] = {}
     files: dict[str, Path] = {}
     for path in paths:
-        table = read_table(path, score, codec)
+        table = read_table(path, header_score(source, "id", "admission"), codec)
         single = find_columns(table.header, source, table.name, notes=True).single
         id_at = single.get("admission", single.get("id", 0))
         named = {*filter(None, map(split_named, re.findall("[A-Za-z]+", path.name)))}
@@ -41,8 +36,7 @@ def read_split_lists(paths: Sequence[Path], codec: str) -> dict[str, str]:
                 f"{other} and {path} list the same split. Give --splits one set of files, as in "
                 "--splits='lists/*_full_hadm_ids.csv'."
             )
-        for number, cells in table.rows:
-            place = f"{table.name}, row {number}"
+        for place, cells in table.placed_rows():
             split = split_of(cells[single["split"]], place) if "split" in single else min(named)
             if split and splits.setdefault(identifier(cells[id_at], place), split) != split:
                 raise InputError(f"{place}: this id is in another split too. List it only once.")

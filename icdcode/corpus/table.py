@@ -35,6 +35,10 @@ class Table(NamedTuple):
     rows: Iterator[Row]
     left_out: Counter[str]  # Complete once the rows have been read.
 
+    def placed_rows(self) -> Iterator[tuple[str, list[str]]]:
+        """The rows, each with its file and number as a message names them."""
+        return ((f"{self.name}, row {number}", cells) for number, cells in self.rows)
+
 
 def read_table(
     path: Path, score: HeaderScore, codec: str | None = None, sheet: str = "", sheet_flag: str = ""
@@ -79,7 +83,7 @@ def delimited(text: Iterator[str], name: str, score: HeaderScore) -> Table:
 
 
 def _header_row(rows: Sequence[list[str]], score: HeaderScore) -> tuple[int, int]:
-    """The best score and its row. One familiar word makes a header only below narrower titles."""
+    """The best score and its row. A row with one known heading must be wider than all above."""
     best, widest = (0, 0), 0
     for index, cells in enumerate(rows):
         width = sum(bool(cell.strip()) for cell in cells)
@@ -221,7 +225,7 @@ def _frame_rows(path: Path) -> Iterator[Row]:
         frame = scan(path.absolute(), glob=False)
         schema = frame.collect_schema()
         texts = {name: as_text(pl.nth(i), kind) for i, (name, kind) in enumerate(schema.items())}
-        # Marked, an unreadable column cannot pass for one of empty notes or codes.
+        # An unreadable column is renamed, so that it is not taken for empty notes or codes.
         yield 0, [name + " (not text)" * (text is None) for name, text in texts.items()]
         columns = (
             (pl.lit("") if text is None else text).fill_null("").alias(str(i))

@@ -10,7 +10,15 @@ from icdcode.corpus.columns import Columns, listing, plain
 from icdcode.corpus.files import MissingColumn, NoNotes
 from icdcode.corpus.note_parts import joined, runs_on
 from icdcode.corpus.note_text import readable
-from icdcode.corpus.record import DITTO, Record, cell, identifier, is_real, note_id, number_in
+from icdcode.corpus.record import (
+    DITTO,
+    Record,
+    cell,
+    id_or_placeholder,
+    identifier,
+    is_real,
+    number_in,
+)
 from icdcode.corpus.source import Source
 from icdcode.corpus.table import OTHER_SHEETS, Table
 from icdcode.corpus.workbook import EXCEL_CELL, Merged
@@ -46,8 +54,8 @@ def table_notes(
     named = "id" in columns.single and plain(table.header[columns.single["id"]]) != "rowid"
     identity = _IDENTITY if named else _IDENTITY[1:]
     above, above_cells = None, table.header
-    for number, cells in table.rows:
-        row = _record(f"{table.name}, row {number}", cells, columns, source, named, left_out)
+    for place, cells in table.placed_rows():
+        row = _record(place, cells, columns, source, named, left_out)
         if columns.unread:
             left_out[UNREAD_COLUMNS] += sum(bool(cell(cells[i])) for i in columns.unread)
         if columns.prose and not source.text_column:
@@ -94,9 +102,9 @@ def _record(
     return Record(
         place,
         text if len(text) > 8 or line is not None or cell(text) else "",
-        id=note_id(columns.get("id", cells), place) if named or line is None else "",
-        admission=identifier(columns.get("admission", cells), place),
-        patient=identifier(columns.get("patient", cells), place),
+        id=identifier(columns.get("id", cells), place) if named or line is None else "",
+        admission=id_or_placeholder(columns.get("admission", cells), place),
+        patient=id_or_placeholder(columns.get("patient", cells), place),
         codes=codes,
         time=cell(columns.get("time", cells)),
         split=cell(columns.get("split", cells)),

@@ -118,8 +118,8 @@ class Auditor:
         return best_words
 
     def _confirm(self, best_words: Sequence[tuple[Finding, Span]]) -> None:
-        """A model has best words even for a code that the note never names. They count
-        only if, read alone, they would be given the code."""
+        """Takes a code's best words as its evidence only if the model gives the code to those
+        words alone. Some words score best even in a note that never names the code."""
         readings = [
             (finding, span, span["text"].split(maxsplit=skipped)[-1])
             for finding, span in best_words
