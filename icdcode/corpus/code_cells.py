@@ -100,13 +100,11 @@ def _without_remarks(listed: str) -> tuple[str, list[Written]]:
         codes = _plain_codes(inner)
         if not codes or re.search(r"\w[†*]", inner):  # The other half of a pair is recorded.
             return brackets[0]
-        before = _ITEMS.split(listed[max(0, brackets.start() - _LONGEST_TITLE) : brackets.start()])[
-            -1
-        ]
-        # In "Gout (M10.9), Asthma (J45)" every code stands in brackets, and opens them.
-        if _WORD.findall(inner)[0] == codes[0]:
-            before = _BRACKETS.sub(" ", before)
-        if not _plain_codes(before):
+        before = listed[max(0, brackets.start() - _LONGEST_TITLE) : brackets.start()]
+        # Brackets that open with a code may be an entry, as in "Gout (M10.9), Asthma (J45)".
+        is_worded = _WORD.findall(inner)[0] != codes[0]
+        before = before.rstrip(";| \t\r\n") if is_worded else _BRACKETS.sub(" ", before)
+        if not _plain_codes(_ITEMS.split(before)[-1]):
             return brackets[0]
         mentioned.extend(Written(code, REMARK) for code in codes)
         return " "

@@ -142,6 +142,7 @@ def test_a_number_that_no_zero_makes_a_pcs_code_is_refused(coded):
     ("cell", "mentioned"),
     [
         ("E11.9 (was E10.9); I10", 1),
+        ("E11.9\n(was E10.9)\nI10", 1),
         ("E11.9 [not E10.9; or E13.9], I10", 2),
         ("E11.9 - Diabetes, type 2 (E10.9 excluded), I10", 1),
         ("Diabetes (E11.9) (was E10.9), Hypertension (I10)", 1),
