@@ -57,7 +57,7 @@ def _closer(chart: Chart, vague: Facts) -> Iterator[str]:
                 yield from chart.within(closer)
     elif vague.unspecified and vague.words and not vague.circumstance:
         for other, precise in chart.facts.items():
-            if other[0] == code[0] and other != code and _says_more(precise, vague):
+            if other[0] == code[0] and not code.startswith(other) and _says_more(precise, vague):
                 yield other
 
 

@@ -208,6 +208,11 @@ def test_the_principal_diagnosis_learns_from_the_corpus():
     assert check("L40.0 M17.11", rules=Rules(first_listed=learnt)).principal.code == "M17.11"
 
 
+def test_a_heading_is_never_called_more_specific_than_its_child():
+    broken = broken_rules([Label(CM, "K35.8"), Label(CM, "K35.80")])
+    assert {rule.check for rule in broken} == {"parent", "incomplete"}
+
+
 def test_a_manifestation_listed_first_is_a_broken_rule():
     (rule,) = broken_rules([Label(CM, "F02.80"), Label(CM, "G30.9")])
     assert (rule.check, rule.codes) == ("principal", [Label(CM, "F02.80")])
