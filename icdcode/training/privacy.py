@@ -80,9 +80,8 @@ def choose_kept(
 
     listed = set(public)
     as_spelt = allowed & (witnesses.enough() | marked | [word in listed for word in words])
-    related = allowed & np.isin(roots, public_roots)
     shared = witnesses.enough_together(stems, allowed)
-    kept_stems = np.unique(np.concatenate([stems[as_spelt | related], shared, public_stems]))
+    kept_stems = np.unique(np.concatenate([stems[as_spelt], shared, public_stems]))
     by_stem = allowed & np.isin(stems, kept_stems)
     shared = witnesses.enough_together(roots, allowed)
     kept_roots = np.unique(np.concatenate([roots[by_stem], shared, public_roots]))

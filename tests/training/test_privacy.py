@@ -133,6 +133,14 @@ def test_a_word_is_kept_if_three_patients_have_it_or_it_is_public_or_evidence(tm
     assert first == [UNKNOWN, UNSEEN, UNSEEN]
 
 
+def test_a_name_that_is_built_on_a_public_word_keeps_only_that_root(tmp_path):
+    data = run_data(tmp_path, [{"patient": "a", "text": "Coughiski has a cough. " * 5}])
+    _, stem, root, _ = data.encode(["coughiski"])[0][0]
+    batch = next(data.batches(np.arange(1)))
+    assert (batch["stems"][0, 0], batch["roots"][0, 0]) == (UNSEEN, root)
+    assert stem not in data.vocabulary.stems
+
+
 def test_a_name_is_mended_as_a_strangers_is_and_nothing_is_mended_to_it(tmp_path):
     notes = [{"patient": x, "text": f"Ticnarum {x}"} for x in "abc"]
     notes += [{"patient": "d", "text": "Ticnarom ovrakilum " * 5}]
