@@ -43,6 +43,19 @@ _TOPICS = (
     "{} score is 2.",
     "Given {} education.",
 )
+_NAMES = ("Dear Dr. {},", "Department of {}", "Riverside {} and Wellness Clinic", "12 {} Road")
+# Notes as people type them in a hurry, in which every item is a diagnosis wherever it stands.
+_TERSE_NOTES = 1500
+_OPENINGS = (
+    "",
+    "",
+    "Assessment: ",
+    "Assessment: ",
+    "Impression:\n",
+    "Dx: ",
+    "Seen in clinic today. ",
+)
+_ITEMS = ("{}. ", "{}. ", "{}, ", "{}, ", "{}; ", "{}, stable. ", "also has {}. ", "probable {}. ")
 _ENCOUNTERS = ("", "", ", initial encounter")
 _PAST = ("History of {}.", "h/o {}", "Past medical history: {}", "He had {} years ago.")
 _FAMILY = ("Family history of {}.", "Mother had {}.", "Family history: father with {}.")
@@ -113,8 +126,19 @@ def generated(seed: int) -> Iterator[Lesson]:
         )
         encounter = draw.choice(_ENCOUNTERS) * any(code[0] == "S" for code in codes)
         yield Lesson(framed(join.format(*texts) + encounter), codes)
-    for text, _ in draw.sample(usual, _HISTORIES // 4):
-        yield Lesson(draw.choice(_TOPICS).format(text), ())
+    for text, _ in draw.sample(usual, _HISTORIES // 2) + draw.choices(short, k=_HISTORIES // 10):
+        yield Lesson(
+            draw.choice(_TOPICS).format(text)
+            if draw.random() < 0.5
+            else draw.choice(_NAMES).format(text.title()),
+            (),
+        )
+    for _ in range(_TERSE_NOTES):
+        items = draw.sample(usual, draw.randint(2, 5)) + draw.sample(short, draw.randint(0, 3))
+        draw.shuffle(items)
+        text = "".join(draw.choice(_ITEMS).format(text) for text, _ in items)
+        text = re.sub(r"(^|\. |\n)([a-z])", lambda match: match[1] + match[2].upper(), text)
+        yield Lesson(draw.choice(_OPENINGS) + text.rstrip(", "), tuple(code for _, code in items))
     for text, code in draw.sample(usual, _HISTORIES):
         personal, family = history(code)
         if family and draw.random() < 0.5:

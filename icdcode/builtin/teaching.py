@@ -132,6 +132,9 @@ class Teacher:
         for lesson, start, stop in zip(lessons, bounds, bounds[1:], strict=False):
             own = slice(start, stop)
             right[own], weight[own] = self._truth(lesson, cells[own, 1], fullness[own], sound[own])
+        # Whether an outpatient's uncertain diagnosis is coded is for the checks to say.
+        doubted = column("status:uncertain") * (1 - column("note_has:stay"))
+        weight[sound & (right == 0) & (np.bincount(cell, 1 - doubted, len(cells)) == 0)] = 0
         return Batch(hits, cell.astype(np.int32), cells, right, weight, lessons)
 
     def _truth(

@@ -53,6 +53,9 @@ STATEMENTS = {
     "Gout, CKD stage 2, hypertension.": "M10.9 N18.2 I12.9",
     "A cyst was seen near the prostate.": "",
     "Colon cancer screening.": "Z12.11",
+    "Dear Dr. Addison, thank you.": "",
+    "Hillside Asthma and Gout Clinic": "",
+    "Assessment: probable UTI. Gout, hypothyroidism, OSA, obesity.": "M10.9 E03.9 G47.33 E66.9",
     "The stroke scale was repeated.": "",
     "Community acquired pnuemonia.": "J18.9",
 }

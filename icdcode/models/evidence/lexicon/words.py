@@ -28,8 +28,9 @@ ROLES = (
     "implied",
     "minor",
     "makes_topic",
+    "makes_name",
 )
-OPENS_LACK, ENDS_LACK, OPENS_PART, JOINS, SIDE, UNSAID, IMPLIED, MINOR, MAKES_TOPIC = (
+OPENS_LACK, ENDS_LACK, OPENS_PART, JOINS, SIDE, UNSAID, IMPLIED, MINOR, MAKES_TOPIC, MAKES_NAME = (
     1 << bit for bit in range(len(ROLES))
 )
 ALTERNATIVE = 1 << len(ROLES)  # It stands beside "and" or "or".

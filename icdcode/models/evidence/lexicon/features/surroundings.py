@@ -7,7 +7,7 @@ import tensorflow as tf
 from icdcode.models.evidence.lexicon import ops
 from icdcode.models.evidence.lexicon.features.spending import Spending
 from icdcode.models.evidence.lexicon.ops import has, real
-from icdcode.models.evidence.lexicon.words import DENIAL, LAYOUTS, MAKES_TOPIC, RELATIVE
+from icdcode.models.evidence.lexicon.words import DENIAL, LAYOUTS, MAKES_NAME, MAKES_TOPIC, RELATIVE
 from icdcode.text import names
 from icdcode.text.names import SECTIONS, STATUSES
 
@@ -44,15 +44,24 @@ class Surroundings(Spending):
         return self._found.as_history
 
     def topic(self) -> tf.Tensor:
-        """Whether the next word makes it the name of something else, as in "stroke scale"."""
-        last, words = self._found.last, self._words
-        roles = tf.maximum(self._at(words.roles, last + 1), 0)
+        """Whether it is part of a name: "stroke scale", "Dr. Addison", "Gout Clinic"."""
+        first, last, words = self._found.first, self._found.last, self._words
+
+        def marked(word: tf.Tensor, column: tf.Tensor, bit: int) -> tf.Tensor:
+            return has(tf.maximum(self._at(column, word), 0), bit)
+
+        def beside(word: tf.Tensor, edge: tf.Tensor) -> tf.Tensor:
+            return self._at(words.part, word) == self._at(words.part, edge)
+
         touching = self._at(words.place, last + 1) == self._at(words.place, last) + 1
-        return (
-            has(roles, MAKES_TOPIC)
-            & touching
-            & (self._at(words.part, last + 1) == self._at(words.part, last))
-        )
+        thing = marked(last + 1, words.roles, MAKES_TOPIC) & touching & beside(last + 1, last)
+        titled = has(words.marks, names.CAPITAL) & has(words.marks, names.LOWER_CASE)
+        person = marked(first - 1, words.roles, MAKES_NAME) & beside(first - 1, first)
+        end = tf.searchsorted(words.sentence, tf.gather(words.sentence, last), "right") - 1
+        plain = tf.cumsum(tf.cast(~titled, tf.int32))
+        place = (tf.gather(plain, end) == tf.gather(plain, first)) & (end > last)
+        place &= marked(end, words.roles, MAKES_TOPIC)
+        return thing | (tf.gather(titled, first) & (person | place))
 
     def near(self, cue: str) -> tf.Tensor:
         """How close the nearest such cue in its sentence is."""
