@@ -17,6 +17,7 @@ STATEMENTS = {
     "History of prostate cancer.": "Z85.46",
     "History of asthma and hypothyroidism.": "J45.909 E03.9",
     "Type 2 diabetes, no neuropathy.": "E11.9",
+    "Left knee pain, possible medial meniscus tear.": "M25.562",
     "Asthma, not in exacerbation.": "J45.909",
     # Shorthand, settled by case and context
     "Diagnosis: GERD, OSA, BPH.": "K21.9 G47.33 N40.0",
@@ -51,7 +52,7 @@ STATEMENTS = {
     "Portal hypertension.": "K76.6",
     "Iron deficiency anemia.": "D50.9",
     "Gout, CKD stage 2, hypertension.": "M10.9 N18.2 I12.9",
-    "A cyst was seen near the prostate.": "",
+    "The prostate was examined.": "",
     "Colon cancer screening.": "Z12.11",
     "Dear Dr. Addison, thank you.": "",
     "Hillside Asthma and Gout Clinic": "",

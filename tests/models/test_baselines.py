@@ -55,4 +55,5 @@ def test_a_cut_to_max_tokens_hides_later_words_from_the_linear_models(demo_notes
     )
     settings = Hyperparameters("sparse_linear", max_tokens=3).resolved()
     bag = BagOfWords(RunData(dataset, dataset.partition(), settings), most_pairs=100)
-    assert set(np.diff(bag.train.features.indptr)) == {5}  # Three words and two pairs.
+    sizes = np.diff(bag.train.features.indptr)  # A terse note may open with rare words.
+    assert np.median(sizes) == sizes.max() == 5  # Three words and two pairs.

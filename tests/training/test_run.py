@@ -140,12 +140,12 @@ def test_test_notes_change_nothing_that_is_learnt(fit, tmp_path):
 
 
 def test_given_vectors_replace_word2vec(fit, tmp_path):
-    (tmp_path / "glove.txt").write_text("Fever 1 0 2\nfever 9 9 9\npain -1 4 0\nunseen 5 5 5\n")
+    (tmp_path / "glove.txt").write_text("Fever 1 0 2\nfever 9 9 9\nhome -1 4 0\nunseen 5 5 5\n")
     fit(vectors=tmp_path / "glove.txt", embedding_dim=None, epochs=1, learning_rate=1e-8)
     coder = icdcode.load(tmp_path / "run")
     table = coder.scorer.network.get_layer("table").get_layer("vectors").get_weights()[0]
-    fever, pain = table[coder.vocabulary.encode(np.array(["fever", "pain"]))[:, 0]]
-    np.testing.assert_allclose([fever, -pain], 0.3 * np.array([[1, -1, 1]] * 2), atol=1e-4)
+    fever, home = table[coder.vocabulary.encode(np.array(["fever", "home"]))[:, 0]]
+    np.testing.assert_allclose([fever, -home], 0.3 * np.array([[1, -1, 1]] * 2), atol=1e-4)
 
 
 def test_tensorboard_has_figures_curves_and_settings(trained_run):

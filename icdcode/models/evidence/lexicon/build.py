@@ -220,7 +220,7 @@ def _indexed(tables: Tables) -> Tables:
     alike = lighter.sum(axis=1) - np.bitwise_count(signatures)  # Concepts that share a bit.
     return tables | {
         "anchor_signatures": signatures,
-        "anchor_needs": np.maximum(needs - alike, 0).astype(np.uint8),
+        "anchor_needs": np.maximum(needs - alike, 0).astype(np.int32),
         "term_shares": shares,
         "term_least": least,
         "anchors": anchors.astype(np.int32),

@@ -10,7 +10,7 @@ from icdcode.models.evidence.lexicon.matching import WHOLE, Extent, Hits
 from icdcode.models.evidence.lexicon.ops import Tables
 from icdcode.models.evidence.lexicon.walk import SPENT, Walked, walk
 from icdcode.models.evidence.lexicon.words import DENIAL, Words, read_words
-from icdcode.text.names import FAMILY, HISTORICAL, HYPOTHETICAL, PRESENT
+from icdcode.text.names import FAMILY, HISTORICAL, HYPOTHETICAL, PRESENT, UNCERTAIN
 
 # In `label_history`, where a condition has no history code.
 CHRONIC, PASSING = -1, -2
@@ -52,6 +52,7 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
     least = tf.gather_nd(tables["view_least"], tf.stack([view, hits.term], axis=1))
     wanted = hits.coverage >= least
     if "term_public" in tables:
+        wanted &= ~_borrows_from_shorthand(words, hits)
         wanted &= (tf.gather(tables["term_public"], hits.term) == 0) | ~mixed_moods(
             tables, words, hits
         )
@@ -79,6 +80,11 @@ def find_hits(tables: Tables, stream: Tensors, reach: int) -> tuple[Words, Found
             tf.maximum(last, tf.reduce_max(within(words.sentence), axis=1)),
         )
     if "term_status" in tables:
+        # A span has the status of its first word. In "knee pain, possible meniscus tear" the tear's
+        # span must therefore begin where the doubt does.
+        doubted = tf.gather(words.status, hits.words) == UNCERTAIN
+        from_doubt = tf.reduce_min(tf.where(doubted, hits.words, last[:, None]), axis=1)
+        first = tf.where(tf.reduce_any(doubted, axis=1) & (status == PRESENT), from_doubt, first)
         # A name such as "screening for colon cancer" has a status of its own.
         status = tf.where(_has_status(tables, hits, status), PRESENT, status)
     found = Found(hits, extent, walked, owner, view, first, last, status, nothing > 0)
@@ -99,6 +105,18 @@ def mixed_moods(tables: Tables, words: Words, hits: Hits) -> tf.Tensor:
     mixed = tf.reduce_max(moods, axis=1) != tf.reduce_min(moods, axis=1)
     mixed &= ~_has_status(tables, hits, HYPOTHETICAL)  # As in "flu shot".
     return mixed & ~tf.reduce_any(tf.gather(tables["term_concepts"], hits.term) == DENIAL, axis=1)
+
+
+def _borrows_from_shorthand(words: Words, hits: Hits) -> tf.Tensor:
+    """Whether it takes one word of an abbreviation across a comma, as from OSA in "OSA, BPH"."""
+    place = tf.pad(words.place, [[1, 1]], constant_values=-1)
+    written_out = (place[1:-1] == place[:-2]) | (place[1:-1] == place[2:])
+    clause, found = tf.gather(words.clause, hits.words), hits.found > 0
+    others = found[:, None] & (hits.words[:, None] != hits.words[..., None])
+    alone = tf.reduce_any(others, 2) & ~tf.reduce_any(
+        others & (clause[:, None] == clause[..., None]), 2
+    )
+    return tf.reduce_any(found & alone & tf.gather(written_out, hits.words), axis=1)
 
 
 def _has_status(tables: Tables, hits: Hits, status: tf.Tensor | int) -> tf.Tensor:

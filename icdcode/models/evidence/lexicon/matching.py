@@ -51,7 +51,7 @@ def match(tables: Tables, words: Words, reach: int) -> Hits:
         listed = tf.range(size) + tf.gather(tf.cast(offsets + first, tf.int32), slot)
         if "anchor_signatures" in tables:
             shared = tf.gather(tables["anchor_signatures"], listed) & tf.gather(signatures, slot)
-            enough = tf.raw_ops.PopulationCount(x=shared) >= tf.gather(
+            enough = tf.cast(tf.raw_ops.PopulationCount(x=shared), tf.int32) >= tf.gather(
                 tables["anchor_needs"], listed
             )
             slot, listed = keep(enough, slot, listed)

@@ -67,10 +67,12 @@ def build_tree(read: Read, label_of: Mapping[str, int], labels: int) -> Tree:
     entries = {code: entry for code, entry in tabular().items() if code[:3] in wanted}
     texts = [text for entry in entries.values() for text in (entry.title, *entry.terms)]
     texts += [wording for entry in entries.values() for wording in entry.sevenths.values()]
-    texts = list(dict.fromkeys(["right left bilateral open other not", *texts]))
+    texts = list(dict.fromkeys(["right left bilateral open other disorder not", *texts]))
     said, text_of = read([*map(_plain, texts), *map(_asides, texts)])
-    *sides, open_, other = said.concepts[:5, 0].tolist()
-    names = dict(zip(texts, _names(said, text_of, len(texts), other, said.stems[5]), strict=True))
+    *sides, open_, other, disorder = said.concepts[:6, 0].tolist()
+    names = dict(
+        zip(texts, _names(said, text_of, len(texts), other, disorder, said.stems[6]), strict=True)
+    )
 
     found = _entries(entries, names, said.concepts.tolist())
     nodes = {code: labels + number for number, code in enumerate(entries)}
@@ -98,7 +100,9 @@ def _asides(text: str) -> str:
     return " ".join(_ASIDE.findall(text))
 
 
-def _names(said: Words, text_of: np.ndarray, count: int, other: int, not_: int) -> list[_Name]:
+def _names(
+    said: Words, text_of: np.ndarray, count: int, other: int, disorder: int, not_: int
+) -> list[_Name]:
     """The first `count` texts are names without their asides, and the rest are those asides."""
 
     def has(role: int) -> np.ndarray:
@@ -107,6 +111,7 @@ def _names(said: Words, text_of: np.ndarray, count: int, other: int, not_: int) 
     lacking = said.mood == words.LACKING
     # The "type" of "unspecified type" is as unsaid as the word before it.
     vague = has(words.MINOR) & np.roll(has(words.UNSAID), 1) & (np.roll(text_of, 1) == text_of)
+    vague &= said.concepts[:, 0] != disorder  # Or a bare organ would be its "other disorders".
     cases = {
         walk.WITHOUT: lacking,
         walk.OPTIONAL: text_of >= count,
