@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from icdcode.codes.catalogue import catalogue, completions
-from icdcode.codes.label import CM, OTHER, WHO, Label, kind_of, revision_of
+from icdcode.codes.label import CM, ICD_SYSTEMS, OTHER, WHO, Label, kind_of, revision_of
 from icdcode.codes.resolve import Seen, resolve
-from icdcode.codes.written import Written, icd10_edition, read_code
+from icdcode.codes.written import Written, cpt_codes, icd10_edition, read_code
 from icdcode.corpus.code_cells import NOT_ICD, REMARK
 from icdcode.corpus.grouping import Group, Grouping
 from icdcode.corpus.source import MAX_LABELS, Source
@@ -22,6 +22,7 @@ OTHER_EDITION = "recorded codes of another edition of ICD-10 than the model's"
 IN_REMARKS = "codes that stand in a remark or title in brackets"
 _UNWANTED = {NOT_ICD: OTHER_SYSTEM, REMARK: IN_REMARKS}
 _EDITIONS = {CM: "ICD-10-CM", WHO: "WHO's ICD-10"}
+_MOST_STRAYS = 0.1  # Of the distinct codes. With more, the column may hold something else.
 _FEWEST_TO_TELL_EDITIONS = 5  # Distinct codes. Fewer may just be incomplete ones.
 _UNSORTED_SHARE = 0.1  # With fewer lists than this out of order, the source has sorted them.
 
@@ -51,6 +52,8 @@ def read_labels(grouping: Grouping, groups: Sequence[Group], source: Source) -> 
             "so there is no audit."
         )
         return _ignore(grouping, seen, OTHER_EDITION, why.format(*map(_EDITIONS.get, editions)))
+    if not grouping.labelled:
+        _leave_out_strays(grouping, seen, source.systems())
     try:
         if (distinct := len({code.text for code in seen})) > MAX_LABELS:
             raise InputError(
@@ -65,6 +68,23 @@ def read_labels(grouping: Grouping, groups: Sequence[Group], source: Source) -> 
         return _ignore(grouping, seen, UNREADABLE, str(error))
     grouping.left_out[OTHER_SYSTEM] += sum(counts[code] for code in seen if code not in labels)
     return labels
+
+
+def _leave_out_strays(
+    grouping: Grouping, seen: dict[Written, Seen], systems: Sequence[str]
+) -> None:
+    """A few cells that are no code of the wanted kind must not cost every note its audit."""
+    kinds = {kind_of(system) for system in systems if system != OTHER}
+    possible = [system for system in (*ICD_SYSTEMS, WHO) if kind_of(system) in kinds]
+    codes = seen.keys() - cpt_codes(seen)
+    strays = [code for code in codes if not any(read_code(code, system) for system in possible)]
+    if possible and 0 < len(strays) <= _MOST_STRAYS * len(seen):
+        place = next(found.place for code, found in seen.items() if code in strays)
+        logging.getLogger(__name__).warning(
+            f"Some recorded codes cannot be read, and are left out of the audit. The first is at "
+            f"{place}."
+        )
+        grouping.left_out[UNREADABLE] += sum(seen.pop(code).times for code in strays)
 
 
 def _ignore(grouping: Grouping, seen: Mapping[Written, Seen], reason: str, why: str) -> Labels:

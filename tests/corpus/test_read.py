@@ -181,3 +181,12 @@ def test_standard_input_is_read_without_numerical_libraries():
             [sys.executable, "-c", script], input=given, capture_output=True, text=True
         )
         assert done.stdout == "Chest pain set()\n"
+
+
+def test_one_stray_among_recorded_codes_does_not_cost_the_others_their_audit(write, read, content):
+    codes = [f"J45.{n}" for n in (20, 21, 22, 30, 31, 32, 40, 41, 42, 50, 51, 52)]
+    notes = [{"id": code, "text": "Asthma.", "codes": [code]} for code in codes]
+    notes[0]["codes"].append("0DTJ4ZZ")
+    corpus = read(write("notes.jsonl", notes), labelled=False, systems=["icd10_diagnosis"])
+    assert [found for _, found in content(corpus).values()] == [[code] for code in codes]
+    assert corpus.left_out == {"recorded codes, as some cannot be read": 1}
