@@ -12,7 +12,7 @@ from icdcode.training.data import RunData
 def data_of(tmp_path):
     """Training data from (text, labels) pairs. Every fifth is for validation."""
 
-    def make(notes, patients=None, code_system="other", **flags):
+    def make(notes, patients=None, code_system="other", task=None, **flags):
         rows = [
             {
                 "id": str(n),
@@ -26,7 +26,7 @@ def data_of(tmp_path):
         path = tmp_path / "notes.jsonl"
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
         source = Source(notes=str(path), code_system=code_system, **flags)
-        dataset = prepare(source, Task(), "clinical", tmp_path / "data")
+        dataset = prepare(source, task or Task(), "clinical", tmp_path / "data")
         return RunData(dataset, dataset.partition(), Hyperparameters().resolved())
 
     return make

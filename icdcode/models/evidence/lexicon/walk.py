@@ -75,10 +75,10 @@ def _step(
     limits: dict[str, tf.Tensor],
     seventh: bool,
 ) -> Walked:
-    """A node with no options stays as it is."""
+    """A label has no options and stays as it is. So does -1, a code that the run leaves out."""
     count, (term_words, sure, side) = tf.size(node), mentions
     first, last = tf.reduce_min(term_words, axis=1), tf.reduce_max(term_words, axis=1)
-    hit, option = ops.members(tables["node_options"], node)
+    hit, option = ops.members(tables["node_options"], tf.maximum(node, 0))
     asker, item = ops.members(tables["option_starts"], option)
     stored, of_hit = tf.gather(tables["option_words"], item), tf.gather(hit, asker)
     concept, kind = stored // KINDS, stored % KINDS

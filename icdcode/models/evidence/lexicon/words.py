@@ -86,8 +86,14 @@ def read_words(tables: Tables, stream: Tensors) -> Words:
     mood = _mood(roles, status, clause, sentence)
     joins = tf.pad(has(roles, JOINS), [[1, 1]])
     roles += tf.where(joins[:-2] | joins[2:], ALTERNATIVE, 0)
+    wanted = concepts[:, 0] != FUNCTION_WORD
+    if "short_spellings" in tables:
+        # Neighbours of one meaning, as in "CT scan", are one word, and the first stands for both.
+        meaning = tf.concat([concepts, tf.cast(part, concepts.dtype)[:, None]], axis=1)
+        repeats = tf.reduce_all(meaning == tf.pad(meaning, [[1, 0], [0, 0]])[:-1], axis=1)
+        wanted &= ~(repeats & (concepts[:, 0] > RELATIVE))
     columns = [place, concepts, stems, clause, sentence, note, part, mood, roles, marks]
-    return Words(*ops.keep(concepts[:, 0] != FUNCTION_WORD, *columns, status, section, layout))
+    return Words(*ops.keep(wanted, *columns, status, section, layout))
 
 
 def write_out(
