@@ -31,6 +31,7 @@ from icdcode.models.evidence.constants import Constants, changed
 from icdcode.models.evidence.lexicon import ops
 from icdcode.models.evidence.lexicon.build import Lexicon, for_new_notes
 from icdcode.models.evidence.lexicon.counting import INPUTS
+from icdcode.models.evidence.lexicon.features import PLACE
 from icdcode.models.evidence.lexicon.fitting import learn_lexicon
 from icdcode.models.evidence.lexicon.names import public_words
 from icdcode.models.evidence.loss import loss
@@ -60,7 +61,12 @@ def build(data: TrainingData) -> Built:
     streams = ({name: batch[name] for name in INPUTS} for batch in some)
     if len(features := np.concatenate([start(lookup(x))["features"] for x in streams])):
         attention.mean.assign(features.mean(axis=0))
-        attention.scale.assign(1 / np.sqrt(features.var(axis=0) + 0.01))
+        spread = features.var(axis=0)
+        # A corpus that hardly has some kind of section says nothing of it. The network must not
+        # guess, and leaves such places to the built-in scores.
+        of_place = np.isin([*lookup.names, "", ""], PLACE)
+        unseen = of_place & (spread < constants.least_place_variance)
+        attention.scale.assign(~unseen / np.sqrt(spread + 0.01))
     mix.floor.assign(np.append(data.log_odds + constants.no_hit, mix.floor[data.trained :]))
     if output:
         output.bias.assign(data.log_odds[: mix.count] / constants.gain)

@@ -53,6 +53,7 @@ class Constants:
     # Scoring hits.
     hit_units: int = 48
     unproven: float = -3.0  # The first score of a hit that the built-in model cannot judge.
+    least_place_variance: float = 0.03  # Of a feature of sections or layout, to be learnt from.
     no_hit: float = -3.0  # Added to a trained label's log-odds where it has no hit.
     no_hit_untrained: float = -30.0  # The logit itself.
     alone_loss: float = 0.5  # The weight of the loss on scores before rivalry.

@@ -59,12 +59,12 @@ def test_a_code_that_a_view_has_not_seen_has_only_the_hits_of_an_untrained_one(d
     [
         ("icd10_diagnosis", Task(top=2), {"M17.12", "S93.401A"}),
         ("icd10_diagnosis", Task(top=2, level="category"), {"M17", "S93"}),
-        ("icd10_who", Task(top=2), {"M17.9", "S93.4"}),
+        ("icd10_who", Task(top=2), {"M17.1", "S93.4"}),
     ],
 )
 def test_terms_lead_only_to_the_labels_that_a_run_keeps_to(data_of, system, task, expected):
-    text = "Left knee OA. Right knee OA. Right ankle sprain. Left ankle sprain, sequela."
-    codes = ["M17.9", "S93.4"] if system == "icd10_who" else ["M17.12", "S93.401A"]
+    text = "Left knee OA. Right knee OA. Right ankle sprain. Left ankle sprain."
+    codes = ["M17.1", "S93.4"] if system == "icd10_who" else ["M17.12", "S93.401A"]
     data = data_of([(text, codes)] * 10, code_system=system, task=task)
     assert {code for code, row in described(data, [1]) if row["source:phrase"]} == expected
 

@@ -32,6 +32,12 @@ PUBLIC = (
     *("sentence_length", "conclusions_before"),
     *("into_section", "category_concluded", "category_mentions"),
 )
+PLACE = tuple(
+    name
+    for name in PUBLIC
+    if name.startswith(("section:", "layout:", "note_has:"))
+    or name in ("in_heading", "note_sectioned", "category_concluded", "conclusions_before")
+)
 LEARNT = (
     *("mass", "coverage", "gaps", "rarest", "most_specific", "heaviest_missing"),
     *("missing:weight", "missing:expected", "missing:in_use", "elsewhere", "nowhere"),
