@@ -7,7 +7,9 @@ The notes and statements in benchmarks/data are invented, and a language model l
 
 import gzip
 import json
+import os
 import random
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from typing import Any
 import numpy as np
 
 import icdcode
+from benchmarks.processes import measure
 from icdcode.codes.catalogue import catalogue
 from icdcode.codes.label import CM
 from icdcode.config import cli
@@ -25,7 +28,7 @@ from icdcode.reports.charts import Axis, Chart, Series, render
 from icdcode.storage.errors import InputError
 
 DATA = Path(__file__).with_name("data")
-PARTS = ("table", "titles", "curve")
+PARTS = ("table", "titles", "curve", "speed")
 FOLDS = 5
 BANDS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.01)
 
@@ -108,11 +111,35 @@ def draw(path: Path, curve: dict[int, dict[str, float]]) -> None:
     path.write_text(render("chart_page.html", title="Learning from coded notes", charts=[chart]))
 
 
+def speed(notes: Notes) -> None:
+    """The whole command, from an empty cache. Four visits joined make a note of 1,700 words."""
+    with tempfile.TemporaryDirectory() as folder:
+        runs = {}
+        for name, count in [
+            ("One note, first use", 1),
+            ("One note", 1),
+            ("few", 100),
+            ("many", 2100),
+        ]:
+            joined = (random.Random(n).sample([x["text"] for x in notes], 4) for n in range(count))
+            path = Path(folder, "notes.jsonl")
+            path.write_text("".join(json.dumps({"text": "\n".join(x)}) + "\n" for x in joined))
+            command = ["-m", "icdcode.predict", f"--notes={path}", f"--output={folder}/codes.jsonl"]
+            runs[name] = measure("env", f"XDG_CACHE_HOME={folder}", sys.executable, *command)
+    few, many = runs.pop("few"), runs.pop("many")
+    for name, run in runs.items():
+        print(f"{name}: {run.seconds:.1f} s, {run.cpu_seconds:.1f} s of processor time")
+    rate = 2000 / (many.seconds - few.seconds)
+    print(f"{rate:.0f} notes a second on {os.cpu_count()} cores, in {many.gigabytes:.1f} GB\n")
+
+
 def main(plan: Plan) -> None:
     if not plan.aci_bench:
         raise InputError("Give --aci_bench its path.")
     with gzip.open(plan.aci_bench, "rt", encoding="utf-8") as lines:
         real = [note for note in map(json.loads, lines) if note.get("codes")]
+    if "speed" in plan.parts:
+        speed(real)
     coder = icdcode.load()
     answers = coder.predict(real, top_k=50)
     if "table" in plan.parts:
